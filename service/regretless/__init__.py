@@ -1,0 +1,1 @@
+"""Regretless: an online decision service."""

@@ -1,0 +1,138 @@
+"""What every learner is: pure functions over a state of plain data.
+
+Arms are positions 0 to N - 1 here. `core` maps names to positions, applies share limits, draws,
+and turns rewards into losses, so that a learner is only the mathematics.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Generic, Literal, TypeAlias, TypeVar
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+Floats: TypeAlias = NDArray[np.float64]
+Positions: TypeAlias = NDArray[np.intp]
+Context: TypeAlias = Mapping[str, float | str]
+Kind: TypeAlias = Literal["bandit", "full", "slate", "duel", "graph", "switching", "blend"]
+
+NEW_ARM = -1
+
+
+class Options(BaseModel):
+    """What a user may write beside an algorithm's name."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Setup(Struct, frozen=True):
+    """What a learner is told about its problem."""
+
+    prior: Floats
+    """Each arm's starting share: positive, summing to 1."""
+    choose: int = 1
+    switching_cost: float = 0.0
+    """In the units of the losses that `learn` receives."""
+    features: Floats | None = None
+    """One row an arm."""
+    reveals: Sequence[Positions] = ()
+    """For each arm, the sorted arms whose losses it shows, itself included."""
+
+
+class Plan(Struct, frozen=True):
+    """How to choose among the eligible arms."""
+
+    probabilities: Floats
+    """One for each eligible arm, summing to `Setup.choose`."""
+    block: int | None = None
+    """Decisions with the same block share one random draw."""
+
+
+class Note(Struct, frozen=True):
+    """What a learner will need from decision time. It is stored with each decision."""
+
+    numbers: tuple[float, ...] = ()
+    by_arm: Floats | None = None
+    """One for each eligible arm. Arms removed before the feedback are dropped from it."""
+
+
+class Round(Struct, frozen=True):
+    """A decision and its outcome, less any arms removed in between."""
+
+    eligible: Positions
+    """Sorted, and never empty. An arm added since the decision is not among them."""
+    chosen: Sequence[int]
+    probabilities: Sequence[float] | None
+    """Of the chosen arms, as really played. None for history that did not record them."""
+    observed: Sequence[int]
+    """Never empty."""
+    losses: Sequence[float]
+    """Of the observed arms. For a blend, their predictions."""
+    note: Note = Note()
+    context: Context | None = None
+    actual: float | None = None
+    """What a blend's arms were predicting."""
+
+
+class State(Struct, frozen=True):
+    """Base of every learner's state: numbers, strings, lists, arrays and other structs."""
+
+
+S = TypeVar("S", bound=State)
+O = TypeVar("O", bound=Options)  # noqa: E741
+
+
+class Learner(ABC, Generic[S, O]):
+    """An algorithm, bound to one set of arms. No method changes its arguments or `self`."""
+
+    name: ClassVar[str]
+    kind: ClassVar[Kind]
+    options_type: type[O]
+    state_type: type[S]
+    scale_free: ClassVar[bool] = False
+    """Takes any finite loss. Otherwise `core` maps the problem's range onto [0, 1]."""
+    takes_notes: ClassVar[bool] = False
+    """`note` is called only when this is set."""
+    takes_history: ClassVar[bool] = True
+    """Learns from rounds that it did not choose."""
+
+    def __init__(self, options: O, setup: Setup) -> None:
+        """Raise ValueError, in words for the user, if the setup cannot work."""
+        self.options = options
+        self.setup = setup
+
+    @abstractmethod
+    def start(self) -> S:
+        """The state that has learned nothing."""
+
+    @abstractmethod
+    def adapt(self, state: S, origin: Positions) -> S:
+        """Carry a state over to this learner's arms.
+
+        `origin[i]` is arm i's position in `state`, or NEW_ARM. At least one arm is not new.
+        """
+
+    @abstractmethod
+    def plan(self, state: S, eligible: Positions, context: Context | None) -> Plan:
+        """Solve over the eligible arms, which are sorted and at least `Setup.choose` in number."""
+
+    def note(
+        self,
+        state: S,
+        eligible: Positions,
+        played: Floats,
+        chosen: Sequence[int],
+        context: Context | None,
+    ) -> Note:
+        """`played` is the plan after share limits: one probability for each eligible arm."""
+        return Note()
+
+    @abstractmethod
+    def learn(self, state: S, round: Round) -> S:
+        """The state after one more outcome, which may come late and in any order."""
+
+    def changes(self, state: S) -> int:
+        """How many times the learner has concluded that the world changed."""
+        return 0
