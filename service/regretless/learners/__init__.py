@@ -1,0 +1,1 @@
+"""The mathematics: one algorithm a file, on shared solvers and estimators."""

@@ -1,0 +1,20 @@
+"""Carrying per-arm arrays over to a changed set of arms."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from regretless.learners.interface import NEW_ARM, Floats, Positions
+
+
+def carry(values: Floats, origin: Positions, new: float = 0.0) -> Floats:
+    """Each surviving arm's value at its new position, and `new` for the others."""
+    return np.where(origin == NEW_ARM, new, values[origin])
+
+
+def carry_losses(
+    losses: Floats, origin: Positions, prior: Floats, level: Callable[[Floats, Floats], float]
+) -> Floats:
+    """Like `carry`, with new arms at `level(the survivors' losses, the survivors' prior)`."""
+    kept = origin != NEW_ARM
+    return carry(losses, origin, level(losses[origin[kept]], prior[kept]))

@@ -1,0 +1,53 @@
+"""UCB1 (Auer, Cesa-Bianchi and Fischer 2002): play the arm whose mean could be the lowest.
+
+Logarithmic regret in a stable world, and linear regret against an adversary.
+"""
+
+import math
+
+import numpy as np
+
+from regretless.learners.arms import carry
+from regretless.learners.interface import (
+    Context,
+    Floats,
+    Learner,
+    Options,
+    Plan,
+    Positions,
+    Round,
+    State,
+)
+from regretless.learners.solvers import leaders
+
+
+class Ucb1State(State, frozen=True):
+    counts: Floats
+    sums: Floats
+    rounds: int = 0
+
+
+class Ucb1(Learner[Ucb1State, Options]):
+    name = "ucb1"
+    kind = "bandit"
+    options_type = Options
+    state_type = Ucb1State
+
+    def start(self) -> Ucb1State:
+        return Ucb1State(np.zeros_like(self.setup.prior), np.zeros_like(self.setup.prior))
+
+    def adapt(self, state: Ucb1State, origin: Positions) -> Ucb1State:
+        return Ucb1State(carry(state.counts, origin), carry(state.sums, origin), state.rounds)
+
+    def plan(self, state: Ucb1State, eligible: Positions, context: Context | None) -> Plan:
+        counts, prior = state.counts[eligible], self.setup.prior[eligible]
+        if not counts.all():
+            return Plan(leaders(counts, prior))
+        radii = np.sqrt(2 * math.log(state.rounds + 1) / counts)
+        return Plan(leaders(state.sums[eligible] / counts - radii, prior))
+
+    def learn(self, state: Ucb1State, round: Round) -> Ucb1State:
+        counts, sums = state.counts.copy(), state.sums.copy()
+        counts[round.observed[0]] += 1
+        sums[round.observed[0]] += round.losses[0]
+        return Ucb1State(counts, sums, state.rounds + 1)
