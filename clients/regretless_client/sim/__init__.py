@@ -1,0 +1,1 @@
+"""The simulated client. All of it but `command` needs the "sim" extra."""

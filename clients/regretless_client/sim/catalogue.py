@@ -1,0 +1,15 @@
+"""Every built-in environment, by name."""
+
+from collections.abc import Mapping
+
+from regretless_client.sim.environment import Environment
+from regretless_client.sim.reactive import Corruption, RockPaperScissors
+from regretless_client.sim.structured import STRUCTURED
+from regretless_client.sim.suite import OBLIVIOUS
+
+ENVIRONMENTS: Mapping[str, Environment] = {
+    **OBLIVIOUS,
+    "corruption": Corruption(),
+    "rps": RockPaperScissors(),
+    **STRUCTURED,
+}

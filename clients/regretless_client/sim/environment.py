@@ -1,0 +1,76 @@
+"""What the simulator plays against. Arms are positions here, and rounds count from 0."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from regretless_client.sim.regret import Floats, Regret
+
+Fields: TypeAlias = dict[str, Any]
+Context: TypeAlias = Mapping[str, float | str]
+
+
+@dataclass(frozen=True)
+class Move:
+    """A player's decision in one round."""
+
+    arms: Sequence[int]
+    """One arm, or those of a slate or a duel in the order of the reply."""
+    distribution: Floats | None = None
+    """Over all arms. Present for a blend, and when the episode `needs_distribution`."""
+
+
+class Episode(ABC):
+    """One player's run. Each round is played once, in order."""
+
+    needs_distribution = False
+
+    def context(self, round: int) -> Context | None:
+        return None
+
+    def eligible(self, round: int) -> Sequence[int] | None:
+        """None when every arm may be chosen."""
+        return None
+
+    @abstractmethod
+    def play(self, round: int, move: Move) -> Fields:
+        """Record the move, and return the outcome as the fields of POST /feedback."""
+
+    @abstractmethod
+    def regret(self) -> Regret:
+        """Score the run, once every round has been played."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Environment(ABC):
+    """A world, before its length and its seed are chosen."""
+
+    summary: str
+    arms: tuple[str, ...]
+    loss_range: tuple[float, float] = (0.0, 1.0)
+    """Given to the learners that need a range."""
+    feedbacks: tuple[str, ...] = ("bandit", "full")
+    """The values of a problem's `feedback` that it can serve, the default first."""
+    algorithm: str = "auto"
+    """The learner made for it."""
+    picks: int = 1
+    """Arms in one decision."""
+    delay: int = 0
+    """Decisions made between a decision and its feedback, unless the user says otherwise."""
+    length: int | None = None
+    """The number of rounds, if it is a recording."""
+    bounds_apply: bool = False
+    """Its regret is the plain kind that the published bounds speak of."""
+
+    def settings(self, feedback: str) -> Fields:
+        """The body of PUT /problems/{name}, less `algorithm`, `range` and `seed`."""
+        return {"arms": list(self.arms), "feedback": feedback}
+
+    @abstractmethod
+    def start(self, rounds: int, seed: int, feedback: str) -> Episode:
+        """Players given the same seed meet the same luck."""
+
+
+def numbered_arms(count: int) -> tuple[str, ...]:
+    return tuple(f"arm-{number}" for number in range(1, count + 1))

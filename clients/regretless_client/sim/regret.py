@@ -1,0 +1,41 @@
+"""The regrets of one run, round by round."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Regret:
+    """Each array has one entry a round: the regret up to and including it."""
+
+    realised: Floats
+    """Losses suffered, minus those of the best fixed choice on the same sequence."""
+    pseudo: Floats
+    """The same, on mean losses."""
+    dynamic: Floats
+    """On mean losses, against the best choice of each round."""
+
+
+def against_best_fixed(suffered: Floats, rivals: Floats, scored: Flags | None = None) -> Floats:
+    """Cumulative regret against the best column of `rivals` so far.
+
+    A rival that sat a round out (NaN) is charged what the player lost, so it gains nothing.
+    """
+    excess = np.nan_to_num(suffered[:, None] - rivals, copy=False)
+    if scored is not None:
+        excess[~scored] = 0.0
+    regret: Floats = excess.cumsum(axis=0).max(axis=1)
+    return regret
+
+
+def against_best_each_round(
+    suffered: Floats, rivals: Floats, scored: Flags | None = None
+) -> Floats:
+    """Cumulative regret against the smallest entry in each row of `rivals`."""
+    return against_best_fixed(suffered, np.nanmin(rivals, axis=1, keepdims=True), scored)
