@@ -1,0 +1,173 @@
+"""The asyncio shell around the core."""
+
+import asyncio
+import functools
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import aclosing, asynccontextmanager
+from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack
+
+import httpx
+
+from regretless_client._batches import FEEDBACK, SELECT
+from regretless_client._core import Core
+from regretless_client._errors import RegretlessError, closed, timed_out
+from regretless_client._exchange import Item, Plan, Route, Send, reaching
+from regretless_client._fields import LogFilter
+from regretless_client._lines import JsonLines
+from regretless_client._merger import Merger
+from regretless_client._replies import Decision, Json
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _awaitable(
+    operation: Callable[Concatenate[Core, P], Plan[T]],
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    @functools.wraps(operation, assigned=("__name__", "__doc__"))
+    async def method(client: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await client._run(operation(client._core, *args, **kwargs))
+
+    return method
+
+
+class AsyncClient:
+    """`Client` for asyncio, with the same arguments. Make one for each event loop.
+
+    Selects and feedbacks that are made at the same time travel in one batch request.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float = 10.0,
+        bulk_timeout: float = 60.0,
+        retries: int | None = None,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        self._core = Core(url, api_key, timeout, bulk_timeout, retries)
+        self._http = httpx.AsyncClient(transport=transport, **self._core.http_options)
+        routes: tuple[Route[Any], ...] = (SELECT, FEEDBACK)
+        self._mergers = {route: Merger(route, self._run) for route in routes}
+        self._reports: set[asyncio.Task[None]] = set()
+
+    select = _awaitable(Core.select)
+    feedback = _awaitable(Core.feedback)
+    record = _awaitable(Core.record)
+    select_batch = _awaitable(Core.select_batch)
+    feedback_batch = _awaitable(Core.feedback_batch)
+    record_batch = _awaitable(Core.record_batch)
+    put_problem = _awaitable(Core.put_problem)
+    get_problem = _awaitable(Core.get_problem)
+    patch_problem = _awaitable(Core.patch_problem)
+    reset_problem = _awaitable(Core.reset_problem)
+    delete_problem = _awaitable(Core.delete_problem)
+    list_problems = _awaitable(Core.list_problems)
+    list_segments = _awaitable(Core.list_segments)
+    report = _awaitable(Core.report)
+    evaluate_flag = _awaitable(Core.evaluate_flag)
+    evaluate_flags = _awaitable(Core.evaluate_flags)
+    metrics = _awaitable(Core.metrics)
+    is_alive = _awaitable(Core.is_alive)
+    is_ready = _awaitable(Core.is_ready)
+
+    @asynccontextmanager
+    async def timed(
+        self, decision: Decision, *, penalty: float, timeout: float = 1.0
+    ) -> AsyncIterator[Decision]:
+        """Report the seconds that the block takes as the loss, or `penalty` if it raises.
+
+        A report that fails, or takes longer than `timeout`, is logged and never raised.
+        """
+
+        def report(loss: float) -> asyncio.Future[None]:
+            task = asyncio.create_task(
+                self._run(self._core.report_quietly(decision, loss, timeout))
+            )
+            self._reports.add(task)
+            task.add_done_callback(self._reports.discard)
+            return asyncio.shield(task)
+
+        started = time.perf_counter()
+        try:
+            yield decision
+        except asyncio.CancelledError:
+            # Often an outer timeout, and an arm that hangs must not go unpunished.
+            report(penalty)
+            raise
+        except Exception:
+            await report(penalty)
+            raise
+        await report(time.perf_counter() - started)
+
+    async def export(
+        self, name: str, format: Literal["jsonl", "csv"] = "jsonl", **filters: Unpack[LogFilter]
+    ) -> AsyncIterator[bytes]:
+        """Stream a problem's log as the bytes of a file."""
+        async with aclosing(
+            await self._run(self._core.open_log(name, format, filters))
+        ) as response:
+            with reaching(self._core.url):
+                async for chunk in response.aiter_bytes():
+                    yield chunk
+
+    async def decisions(self, name: str, **filters: Unpack[LogFilter]) -> AsyncIterator[Json]:
+        """Stream a problem's log, one decision at a time."""
+        lines = JsonLines()
+        async for chunk in self.export(name, **filters):
+            for decision in lines.feed(chunk):
+                yield decision
+        for decision in lines.finish():
+            yield decision
+
+    async def aclose(self) -> None:
+        """Let the calls that are under way finish, then close the connections."""
+        while busy := self._reports.union(*(merger.senders for merger in self._mergers.values())):
+            await asyncio.wait(busy)
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+    def __repr__(self) -> str:
+        return f"AsyncClient({self._core.url!r})"
+
+    async def _run(self, plan: Plan[T]) -> T:
+        try:
+            step = next(plan)
+            while True:
+                try:
+                    reply = await self._perform(step)
+                except RegretlessError as error:
+                    step = plan.throw(error)
+                else:
+                    step = plan.send(reply)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+
+    def _perform(self, step: Send | Item | float) -> Coroutine[Any, Any, Any]:
+        if isinstance(step, Item):
+            return self._mergers[step.route].submit(step)
+        if isinstance(step, Send):
+            return self._send(step)
+        return asyncio.sleep(step)
+
+    async def _send(self, send: Send) -> httpx.Response:
+        if self._http.is_closed:
+            raise closed()
+        try:
+            async with asyncio.timeout(send.deadline - time.monotonic()):
+                with reaching(self._core.url):
+                    response = await self._http.send(send.build(self._http), stream=send.stream)
+                    if not response.is_success:
+                        await response.aread()
+        except TimeoutError:
+            raise timed_out() from None
+        return response

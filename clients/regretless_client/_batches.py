@@ -1,0 +1,147 @@
+"""Batch requests: splitting at the service's limits, and keeping one item's failure to itself."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from regretless_client._errors import (
+    BatchError,
+    InvalidRequestError,
+    RegretlessError,
+    UnavailableError,
+    error_for,
+)
+from regretless_client._exchange import (
+    MALFORMED,
+    Item,
+    Patience,
+    Plan,
+    Route,
+    Send,
+    attempt,
+    malformed_reply,
+    read,
+    retry_after,
+)
+from regretless_client._replies import Json, Receipt, parse_decision, parse_receipt
+
+T = TypeVar("T")
+
+MAX_ITEMS = 10_000
+MAX_BYTES = 8_000_000
+_OPENING, _CLOSING = b'{"requests":[', b"]}"
+SKIPPED = Receipt("skipped")
+SELECT = Route("/select", parse_decision)
+FEEDBACK = Route("/feedback", parse_receipt)
+
+
+def send_one(route: Route[T], body: bytes, patience: Patience) -> Plan[T]:
+    item = Item(route, body, patience.deadline)
+    while True:
+        try:
+            reply: T = yield item
+        except UnavailableError as error:
+            yield patience.pause_after(error)
+        else:
+            return reply
+
+
+def fitting(bodies: Iterable[bytes]) -> int:
+    """How many of the first bodies fit in one request. An oversized body goes alone."""
+    count, size = 0, len(_OPENING + _CLOSING)
+    for body in bodies:
+        size += len(body) + 1
+        if count == MAX_ITEMS or (count and size > MAX_BYTES):
+            break
+        count += 1
+    return count
+
+
+def attempt_batch(
+    route: Route[T], bodies: Sequence[bytes], deadline: float
+) -> Plan[list[T | RegretlessError]]:
+    """Send the bodies once, and give each its reply or its error."""
+    content = _OPENING + b",".join(bodies) + _CLOSING
+    try:
+        response = yield from attempt(Send("POST", f"{route.path}/batch", deadline, content))
+        pause = retry_after(response)
+        results = read(response, lambda reply: [_result(route, r, pause) for r in reply["results"]])
+        if len(results) != len(bodies):
+            raise malformed_reply()
+    except RegretlessError as error:
+        if len(bodies) == 1 or error.status not in (400, 413, 422):
+            return [error] * len(bodies)
+        # One item can spoil the parsing of all, and a proxy may have a lower limit on size.
+        half = len(bodies) // 2
+        first = yield from attempt_batch(route, bodies[:half], deadline)
+        return first + (yield from attempt_batch(route, bodies[half:], deadline))
+    return results
+
+
+def _result(route: Route[T], reply: Json, pause: float) -> T | RegretlessError:
+    try:
+        failure = reply.get("error")
+        if failure is None:
+            return route.parse(reply)
+        error = error_for(failure["status"], failure["code"], failure["detail"])
+    except MALFORMED:
+        return malformed_reply()
+    if isinstance(error, UnavailableError):
+        error.retry_after = pause
+    return error
+
+
+def send_all(
+    route: Route[T],
+    to_body: Callable[[Mapping[str, Any]], bytes | None],
+    requests: Iterable[Mapping[str, Any]],
+    new_patience: Callable[[], Patience],
+) -> Plan[list[T]]:
+    """Send any number of requests in order, each part with a patience of its own."""
+    results: list[Any] = []
+    bodies: dict[int, bytes] = {}
+    for position, request in enumerate(requests):
+        results.append(SKIPPED)
+        try:
+            if (body := to_body(request)) is not None:
+                bodies[position] = body
+        except InvalidRequestError as error:
+            results[position] = error
+
+    outage: UnavailableError | None = None
+    for part in _parts(bodies):
+        if outage:  # Each further part would only wait out a timeout of its own.
+            for position in part:
+                results[position] = outage
+            continue
+        try:
+            yield from _persist_part(route, part, results, new_patience())
+        except UnavailableError as error:
+            if all(isinstance(results[position], UnavailableError) for position in part):
+                outage = error
+
+    if failed := [n for n, result in enumerate(results) if isinstance(result, RegretlessError)]:
+        raise BatchError(
+            f"{len(failed)} of {len(results)} items failed. Item {failed[0]}: {results[failed[0]]}",
+            results,
+        )
+    return results
+
+
+def _parts(bodies: Mapping[int, bytes]) -> Iterator[dict[int, bytes]]:
+    positions, start = list(bodies), 0
+    while count := fitting(bodies[position] for position in positions[start : start + MAX_ITEMS]):
+        yield {position: bodies[position] for position in positions[start : start + count]}
+        start += count
+
+
+def _persist_part(
+    route: Route[T], part: dict[int, bytes], results: list[Any], patience: Patience
+) -> Plan[None]:
+    while True:
+        replies = yield from attempt_batch(route, list(part.values()), patience.deadline)
+        for position, reply in zip(part, replies, strict=True):
+            results[position] = reply
+        part = {n: body for n, body in part.items() if isinstance(results[n], UnavailableError)}
+        if not part:
+            return
+        yield patience.pause_after(results[next(iter(part))])

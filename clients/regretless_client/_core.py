@@ -1,0 +1,282 @@
+"""Every operation of the API, written once as a plan that either client can run."""
+
+import logging
+import math
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, Unpack
+from urllib.parse import quote
+
+import httpx
+
+from regretless_client import _bodies
+from regretless_client._batches import FEEDBACK, SELECT, SKIPPED, send_all, send_one
+from regretless_client._errors import InvalidRequestError, RegretlessError, ServiceError
+from regretless_client._exchange import Patience, Plan, Send, persist, read
+from regretless_client._fields import (
+    Arms,
+    FeedbackOptions,
+    FeedbackRequest,
+    LogFilter,
+    ProblemChanges,
+    ProblemSettings,
+    RoundOptions,
+    RoundRequest,
+    SelectOptions,
+    SelectRequest,
+)
+from regretless_client._replies import Decision, Json, Problem, Receipt, Segment, fallback_decision
+
+logger = logging.getLogger("regretless_client")
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+# Enough for a second try after a stale connection. A caller with a fallback prefers not to wait.
+_PAUSE_WITH_FALLBACK = 0.025
+
+
+class Core:
+    """A client's settings and operations, with no I/O."""
+
+    def __init__(
+        self,
+        url: str | None,
+        api_key: str | None,
+        timeout: float,
+        bulk_timeout: float,
+        retries: int | None,
+    ) -> None:
+        base_url = _parse_url(url or os.environ.get("REGRETLESS_URL") or DEFAULT_URL)
+        self.url = str(base_url.copy_with(userinfo=b"")).rstrip("/")
+        self.http_options: Json = {"base_url": base_url, "headers": _headers(api_key)}
+        self._timeout = _positive(timeout)
+        self._bulk_timeout = _positive(bulk_timeout)
+        self._retries = math.inf if retries is None else retries
+
+    def patience(self, timeout: float | None = None, *, has_fallback: bool = False) -> Patience:
+        deadline = time.monotonic() + (self._timeout if timeout is None else _positive(timeout))
+        return Patience(deadline, self._retries, _PAUSE_WITH_FALLBACK if has_fallback else math.inf)
+
+    def _bulk_patience(self) -> Patience:
+        return self.patience(self._bulk_timeout)
+
+    def select(
+        self,
+        problem: str,
+        *,
+        fallback: str | Sequence[str] | None = None,
+        fallback_value: Any = None,
+        timeout: float | None = None,
+        **options: Unpack[SelectOptions],
+    ) -> Plan[Decision]:
+        """Choose an arm.
+
+        When the service is down, the `fallback` arm and `fallback_value` are returned within the
+        timeout, with `is_fallback` set. For a slate or a duel, both are lists. A mistake in the
+        request is raised all the same.
+        """
+        body = _bodies.select_body({"problem": problem, **options})
+        patience = self.patience(timeout, has_fallback=bool(fallback))
+        try:
+            return (yield from send_one(SELECT, body, patience))
+        except ServiceError as error:
+            if not fallback:
+                raise
+            logger.warning("Using the fallback for %r: %s", problem, error)
+            return fallback_decision(problem, fallback, fallback_value)
+
+    def feedback(
+        self,
+        decision: Decision | str,
+        /,
+        *,
+        timeout: float | None = None,
+        **options: Unpack[FeedbackOptions],
+    ) -> Plan[Receipt]:
+        """Report the outcome of a `Decision`, or of a named problem's `decision_id` or `unit`."""
+        body = _bodies.feedback_body(_bodies.feedback_request(decision, options))
+        if body is None:
+            return SKIPPED
+        return (yield from send_one(FEEDBACK, body, self.patience(timeout)))
+
+    def record(
+        self, problem: str, *, timeout: float | None = None, **options: Unpack[RoundOptions]
+    ) -> Plan[Receipt]:
+        """Report a round that had no select: forecasters' scores, history or a shadow trial."""
+        return self.feedback(problem, timeout=timeout, **_bodies.with_round_id(options))
+
+    def report_quietly(self, decision: Decision, loss: float, timeout: float) -> Plan[None]:
+        try:
+            yield from self.feedback(decision, loss=loss, timeout=timeout)
+        except Exception as error:  # The caller's own result or exception matters more.
+            logger.warning("Could not report the timing of %r: %s", decision, error)
+
+    def select_batch(self, requests: Iterable[SelectRequest]) -> Plan[list[Decision]]:
+        """Make any number of selects. If some fail, `BatchError.results` still has the others."""
+        return send_all(SELECT, _bodies.select_body, requests, self._bulk_patience)
+
+    def feedback_batch(self, requests: Iterable[FeedbackRequest]) -> Plan[list[Receipt]]:
+        """Report any number of outcomes. If some fail, `BatchError.results` says which."""
+        return send_all(FEEDBACK, _bodies.feedback_body, requests, self._bulk_patience)
+
+    def record_batch(self, requests: Iterable[RoundRequest]) -> Plan[list[Receipt]]:
+        """Report any number of rounds that had no select."""
+        rounds = map(_bodies.with_round_id, requests)
+        return send_all(FEEDBACK, _bodies.feedback_body, rounds, self._bulk_patience)
+
+    def put_problem(
+        self, name: str, arms: Arms | None = None, **settings: Unpack[ProblemSettings]
+    ) -> Plan[Problem]:
+        """Create a problem, or apply these settings and new arms to it. Safe at every start-up."""
+        body = settings if arms is None else {"arms": arms, **settings}
+        return _as_problem(name, self._call("PUT", _path(name), body=body))
+
+    def get_problem(self, name: str, *, segment: str | None = None) -> Plan[Problem]:
+        """A problem's settings, and what it or one of its segments has learned."""
+        return _as_problem(name, self._call("GET", _path(name), query={"segment": segment}))
+
+    def patch_problem(self, name: str, **changes: Unpack[ProblemChanges]) -> Plan[Problem]:
+        """Change only what is named: add, pause or remove arms, or alter settings."""
+        return _as_problem(name, self._call("PATCH", _path(name), body=changes, repeatable=False))
+
+    def reset_problem(self, name: str) -> Plan[Problem]:
+        """Forget what was learned, and keep the log."""
+        path = f"{_path(name)}/reset"
+        return _as_problem(name, self._call("POST", path, repeatable=False, bulk=True))
+
+    def delete_problem(self, name: str) -> Plan[None]:
+        """Delete a problem, with its learning and its log."""
+        yield from self._call("DELETE", _path(name), repeatable=False, bulk=True)
+
+    def list_problems(self) -> Plan[list[Json]]:
+        """A summary of every problem that the key may see."""
+        return self._every_page("/problems", "problems")
+
+    def list_segments(self, name: str) -> Plan[list[Segment]]:
+        """Every segment of a problem that has learned something."""
+        entries = yield from self._every_page(f"{_path(name)}/segments", "segments")
+        return [Segment(entry["segment"], entry["learned"]) for entry in entries]
+
+    def report(
+        self, name: str, *, baseline: str | None = None, **filters: Unpack[LogFilter]
+    ) -> Plan[Json]:
+        """Estimates for each arm, the gain over an even split or a `baseline` arm, and regret."""
+        query = {"baseline": baseline, **filters}
+        response = yield from self._call("GET", f"{_path(name)}/report", query=query, bulk=True)
+        return read(response, dict)
+
+    def open_log(
+        self, name: str, format: Literal["jsonl", "csv"], filters: LogFilter
+    ) -> Plan[httpx.Response]:
+        query = {"format": format, **filters}
+        return self._call("GET", f"{_path(name)}/decisions", query=query, bulk=True, stream=True)
+
+    def evaluate_flag(self, name: str, context: Mapping[str, Any]) -> Plan[Json]:
+        """Evaluate a problem as an OpenFeature flag. `context` needs a `targetingKey`."""
+        path = _path(name, "/ofrep/v1/evaluate/flags")
+        return read((yield from self._call("POST", path, body={"context": context})), dict)
+
+    def evaluate_flags(self, context: Mapping[str, Any]) -> Plan[list[Json]]:
+        """Every problem as an OpenFeature flag. This makes no decisions."""
+        path = "/ofrep/v1/evaluate/flags"
+        response = yield from self._call("POST", path, body={"context": context})
+        return read(response, lambda reply: list(reply["flags"]))
+
+    def metrics(self) -> Plan[str]:
+        """The service's metrics, in Prometheus's text format."""
+        return (yield from self._call("GET", "/metrics")).text
+
+    def is_alive(self) -> Plan[bool]:
+        """Whether the service answers, asked once."""
+        return self._probe("/healthz")
+
+    def is_ready(self) -> Plan[bool]:
+        """Whether the service answers and reaches its database, asked once."""
+        return self._probe("/readyz")
+
+    def _probe(self, path: str) -> Plan[bool]:
+        try:
+            response: httpx.Response = yield Send("GET", path, self.patience().deadline)
+        except RegretlessError:
+            return False
+        return response.is_success
+
+    def _every_page(self, path: str, field: str) -> Plan[list[Json]]:
+        entries: list[Json] = []
+        after = None
+        while True:
+            response = yield from self._call("GET", path, query={"after": after})
+            page, after = read(response, lambda reply: (reply[field], reply["next"]))
+            entries += page
+            if after is None:
+                return entries
+
+    def _call(
+        self,
+        method: str,
+        path: str,
+        *,
+        body: Mapping[str, Any] | None = None,
+        query: Mapping[str, Any] | None = None,
+        repeatable: bool = True,
+        bulk: bool = False,
+        stream: bool = False,
+    ) -> Plan[httpx.Response]:
+        patience = self._bulk_patience() if bulk else self.patience()
+        content = None if body is None else _bodies.encode(body)
+        send = Send(method, path, patience.deadline, content, _query(query or {}), stream)
+        return persist(send, patience, repeatable=repeatable)
+
+
+def _as_problem(name: str, call: Plan[httpx.Response]) -> Plan[Problem]:
+    return read((yield from call), lambda reply: Problem.parse(name, reply))
+
+
+def _path(name: str, collection: str = "/problems") -> str:
+    # Servers undo the quoting before they route, so these would reach another route.
+    if "/" in name or not name.strip("."):
+        raise InvalidRequestError(
+            f"{name!r} is not a problem's name. Use letters, digits, '.', '_' and '-'.",
+            "invalid_name",
+        )
+    return f"{collection}/{quote(name, safe='', errors='replace')}"
+
+
+def _query(parameters: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        {"start": "from", "end": "to"}.get(name, name): (
+            _bodies.timestamp(value) if isinstance(value, datetime) else value
+        )
+        for name, value in parameters.items()
+        if value is not None
+    }
+
+
+def _parse_url(text: str) -> httpx.URL:
+    try:
+        url = httpx.URL(text.strip())
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        # The URL is not quoted, since it may hold a password or be a misplaced key.
+        raise InvalidRequestError(f"The service's URL must look like {DEFAULT_URL}.", "invalid_url")
+    return url
+
+
+def _headers(api_key: str | None) -> dict[str, str]:
+    key = (os.environ.get("REGRETLESS_API_KEY", "") if api_key is None else api_key).strip()
+    if not (key.isascii() and key.isprintable()):  # The HTTP library's own refusal quotes it.
+        raise InvalidRequestError("The API key has a character that no key has.", "invalid_key")
+    return {"Content-Type": "application/json"} | (
+        {"Authorization": f"Bearer {key}"} if key else {}
+    )
+
+
+def _positive(timeout: float) -> float:
+    if not 0 < timeout < 1e6:
+        raise InvalidRequestError(
+            f"A timeout is a number of seconds between 0 and a million, not {timeout}.",
+            "invalid_timeout",
+        )
+    return timeout

@@ -1,0 +1,171 @@
+"""The blocking shell around the core."""
+
+import contextvars
+import functools
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack
+
+import httpx
+
+from regretless_client._core import Core
+from regretless_client._errors import RegretlessError, closed, timed_out
+from regretless_client._exchange import Item, Plan, Send, attempt_alone, reaching
+from regretless_client._fields import LogFilter
+from regretless_client._lines import JsonLines
+from regretless_client._replies import Decision, Json
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _blocking(
+    operation: Callable[Concatenate[Core, P], Plan[T]],
+) -> Callable[Concatenate["Client", P], T]:
+    @functools.wraps(operation, assigned=("__name__", "__doc__"))
+    def method(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return client._run(operation(client._core, *args, **kwargs))
+
+    return method
+
+
+class Client:
+    """A connection to the service. Make one and share it between threads.
+
+    Args:
+        url: Defaults to `REGRETLESS_URL`, then to http://127.0.0.1:8000.
+        api_key: Defaults to `REGRETLESS_API_KEY`.
+        timeout: Seconds for a whole call, retries included.
+        bulk_timeout: The same for each request of a batch, report, export, reset or delete.
+        retries: The most retries of one call. By default, as many as fit in the timeout.
+        transport: For private certificates, proxies and tests.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float = 10.0,
+        bulk_timeout: float = 60.0,
+        retries: int | None = None,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        self._core = Core(url, api_key, timeout, bulk_timeout, retries)
+        self._http = httpx.Client(transport=transport, **self._core.http_options)
+
+    select = _blocking(Core.select)
+    feedback = _blocking(Core.feedback)
+    record = _blocking(Core.record)
+    select_batch = _blocking(Core.select_batch)
+    feedback_batch = _blocking(Core.feedback_batch)
+    record_batch = _blocking(Core.record_batch)
+    put_problem = _blocking(Core.put_problem)
+    get_problem = _blocking(Core.get_problem)
+    patch_problem = _blocking(Core.patch_problem)
+    reset_problem = _blocking(Core.reset_problem)
+    delete_problem = _blocking(Core.delete_problem)
+    list_problems = _blocking(Core.list_problems)
+    list_segments = _blocking(Core.list_segments)
+    report = _blocking(Core.report)
+    evaluate_flag = _blocking(Core.evaluate_flag)
+    evaluate_flags = _blocking(Core.evaluate_flags)
+    metrics = _blocking(Core.metrics)
+    is_alive = _blocking(Core.is_alive)
+    is_ready = _blocking(Core.is_ready)
+
+    @contextmanager
+    def timed(
+        self, decision: Decision, *, penalty: float, timeout: float = 1.0
+    ) -> Iterator[Decision]:
+        """Report the seconds that the block takes as the loss, or `penalty` if it raises.
+
+        A report that fails, or takes longer than `timeout`, is logged and never raised.
+        """
+        started = time.perf_counter()
+        try:
+            yield decision
+        except Exception:
+            self._run(self._core.report_quietly(decision, penalty, timeout))
+            raise
+        self._run(self._core.report_quietly(decision, time.perf_counter() - started, timeout))
+
+    def export(
+        self, name: str, format: Literal["jsonl", "csv"] = "jsonl", **filters: Unpack[LogFilter]
+    ) -> Iterator[bytes]:
+        """Stream a problem's log as the bytes of a file."""
+        response = self._run(self._core.open_log(name, format, filters))
+        with closing(response), reaching(self._core.url):
+            yield from response.iter_bytes()
+
+    def decisions(self, name: str, **filters: Unpack[LogFilter]) -> Iterator[Json]:
+        """Stream a problem's log, one decision at a time."""
+        lines = JsonLines()
+        for chunk in self.export(name, **filters):
+            yield from lines.feed(chunk)
+        yield from lines.finish()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Client({self._core.url!r})"
+
+    def _run(self, plan: Plan[T]) -> T:
+        try:
+            step = next(plan)
+            while True:
+                try:
+                    reply = self._perform(step)
+                except RegretlessError as error:
+                    step = plan.throw(error)
+                else:
+                    step = plan.send(reply)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+
+    def _perform(self, step: Send | Item | float) -> Any:
+        if isinstance(step, Item):
+            return self._run(attempt_alone(step))
+        if isinstance(step, Send):
+            return self._send(step)
+        return time.sleep(step)
+
+    def _send(self, send: Send) -> httpx.Response:
+        if self._http.is_closed:
+            raise closed()
+        # httpx limits each read but not their sum, nor a name lookup. Only waiting for another
+        # thread bounds the whole call. A pool would not survive a fork, and would delay exit.
+        reply: Future[httpx.Response] = Future()
+        context = contextvars.copy_context()
+        threading.Thread(target=context.run, args=(self._fetch, send, reply), daemon=True).start()
+        try:
+            return reply.result(send.deadline - time.monotonic())
+        except TimeoutError:
+            reply.add_done_callback(_discard)
+            raise timed_out() from None
+
+    def _fetch(self, send: Send, reply: Future[httpx.Response]) -> None:
+        try:
+            with reaching(self._core.url):
+                response = self._http.send(send.build(self._http), stream=send.stream)
+                if not response.is_success:
+                    response.read()
+            reply.set_result(response)
+        except Exception as error:
+            reply.set_exception(error)
+
+
+def _discard(reply: Future[httpx.Response]) -> None:
+    if reply.exception() is None:
+        reply.result().close()

@@ -1,0 +1,133 @@
+"""Logs: a row for each decision, with its arm, its outcome and perhaps its probability."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import Literal, NamedTuple
+
+from regretless_client.tables._sheet import Format, Row, Sheet, is_blank
+
+_LOSS_NAMES = ("loss", "cost", "error", "latency", "latency_ms")
+_REWARD_NAMES = ("reward", "click", "clicked", "conversion", "converted", "revenue", "success")
+_USUAL_NAMES = {
+    "arm": ("arm", "action", "variant", "treatment", "item_id", "item", "model", "choice"),
+    "outcome": ("loss", "reward", "outcome", *_LOSS_NAMES, *_REWARD_NAMES),
+    "probability": ("probability", "propensity", "propensity_score", "pscore", "prob", "p"),
+    "segment": ("segment",),
+    "time": ("occurred_at", "time", "timestamp", "datetime", "date"),
+    "id": ("decision_id", "round_id"),
+}
+_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_SMALLEST_PROBABILITY = 1e-6
+
+
+@dataclass(frozen=True)
+class LogColumns:
+    """The name of each column. None is guessed from the header, and "" means that there is none."""
+
+    arm: str | None = None
+    outcome: str | None = None
+    probability: str | None = None
+    segment: str | None = None
+    time: str | None = None
+    id: str | None = None
+
+
+class LogRow(NamedTuple):
+    line: int
+    arm: str
+    outcome: float | None
+    probability: float | None
+    segment: str | None
+    time: datetime | None
+    id: str | None
+
+
+def _guess(sheet: Sheet, role: str) -> str | None:
+    spelled = {re.sub(r"[\s-]+", "_", name.lower()): name for name in sheet.names}
+    return next((spelled[name] for name in _USUAL_NAMES[role] if name in spelled), None)
+
+
+def looks_like_log(path: str | os.PathLike[str], format: Format | None = None) -> bool:
+    """Whether the header has a column of arms, which a loss table does not."""
+    sheet = Sheet(path, format or Format())
+    return _guess(sheet, "arm") is not None
+
+
+class Log:
+    """The rows of a log. `columns` maps each role that was found to its column's name."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        format: Format | None = None,
+        columns: LogColumns | None = None,
+        zone: tzinfo = UTC,
+    ) -> None:
+        self._sheet = sheet = Sheet(path, format or Format())
+        self._zone = zone
+        self.columns: dict[str, str] = {}
+        for role, given in asdict(columns or LogColumns()).items():
+            if name := _guess(sheet, role) if given is None else given:
+                self.columns[role] = name
+            elif role in ("arm", "outcome"):
+                raise sheet.error(
+                    sheet.header_line,
+                    f"cannot tell which of {sheet.names[:30]} is the {role}. Pass --{role}-column",
+                )
+        self._at = {role: sheet.column(name) for role, name in self.columns.items()}
+        numeric = [self._at[role] for role in ("outcome", "probability") if role in self._at]
+        self._mark = sheet.decimal_mark(numeric)
+
+    @property
+    def metric(self) -> Literal["loss", "reward"] | None:
+        """What the outcome's name says about its direction, if anything."""
+        name = self.columns["outcome"].lower()
+        return "loss" if name in _LOSS_NAMES else "reward" if name in _REWARD_NAMES else None
+
+    def __iter__(self) -> Iterator[LogRow]:
+        for row in self._sheet.rows():
+            arm = self._text(row, "arm")
+            if arm is None:
+                raise self._sheet.error(row.line, f"column {self.columns['arm']!r} names no arm")
+            yield LogRow(
+                row.line,
+                arm,
+                self._outcome(row),
+                self._probability(row),
+                self._text(row, "segment"),
+                self._time(row),
+                self._text(row, "id"),
+            )
+
+    def _text(self, row: Row, role: str) -> str | None:
+        return (row.cells[self._at[role]] or None) if role in self._at else None
+
+    def _outcome(self, row: Row) -> float | None:
+        column = self._at["outcome"]
+        truth = _TRUTH.get(row.cells[column].lower())
+        return self._sheet.number(row, column, self._mark) if truth is None else truth
+
+    def _probability(self, row: Row) -> float | None:
+        if (column := self._at.get("probability")) is None:
+            return None
+        probability = self._sheet.number(row, column, self._mark)
+        if probability is not None and not _SMALLEST_PROBABILITY <= probability <= 1:
+            raise self._sheet.cell_error(row, column, "is not a probability from 0.000001 to 1")
+        return probability
+
+    def _time(self, row: Row) -> datetime | None:
+        cell = self._text(row, "time")
+        if cell is None or is_blank(cell):
+            return None
+        try:
+            moment = datetime.fromisoformat(cell)
+        except ValueError:
+            raise self._sheet.cell_error(
+                row,
+                self._at["time"],
+                "is not a time like 2024-03-01T14:30:00Z. Pass --time-column '' to do without",
+            ) from None
+        return moment if moment.tzinfo else moment.replace(tzinfo=self._zone)

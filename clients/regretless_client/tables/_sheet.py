@@ -1,0 +1,181 @@
+"""A CSV file as a header and rows of text, whatever its delimiter, title and blank lines."""
+
+import csv
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from regretless_client._errors import RegretlessError
+from regretless_client.tables._numbers import DecimalMark, is_number, parse_number, readings
+
+_SAMPLE_ROWS = 200
+# On a tie the comma loses, because it is also a decimal mark.
+_DELIMITERS = "\t;|,"
+_NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none"}
+
+
+class TableError(RegretlessError):
+    """A file cannot be read. The message names the line and the cause."""
+
+
+@dataclass(frozen=True)
+class Format:
+    """How a file is written. What is None is worked out from its content."""
+
+    encoding: str = "utf-8-sig"
+    delimiter: str | None = None
+    decimal: DecimalMark | None = None
+    header_line: int | None = None
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def is_blank(cell: str) -> bool:
+    return cell.lower() in _NO_VALUE
+
+
+class Sheet:
+    def __init__(self, path: str | os.PathLike[str], format: Format) -> None:
+        self.path = Path(path)
+        self._format = format
+        if self.path.exists() and not self.path.is_file():
+            raise self.error(None, "this must be a regular file, since it is read more than once")
+        self._delimiter = format.delimiter or max(_DELIMITERS, key=self._regularity)
+        self.header_line, self.names = self._find_header()
+        self.sample = list(islice(self.rows(), _SAMPLE_ROWS))
+        if not self.sample:
+            raise self.error(self.header_line, "there are no rows below this header")
+
+    def error(self, line: int | None, cause: str) -> TableError:
+        place = f"{self.path}, line {line}" if line else self.path
+        return TableError(f"{place}: {cause}.", "invalid_table")
+
+    def cell_error(self, row: Row, column: int, cause: str) -> TableError:
+        cell = row.cells[column][:60]
+        return self.error(row.line, f"{cell!r} in column {self.names[column]!r} {cause}")
+
+    def column(self, name: str) -> int:
+        if self.names.count(name) != 1:
+            fault = "more than one column" if name in self.names else "no column"
+            known = ", ".join(map(repr, self.names[:30]))
+            raise self.error(self.header_line, f"{fault} is named {name!r}; there are {known}")
+        return self.names.index(name)
+
+    def rows(self) -> Iterator[Row]:
+        """The rows below the header, each exactly as wide as it."""
+        width = len(self.names)
+        for row in self._records(self._delimiter):
+            if row.line <= self.header_line:
+                continue
+            if len(row.cells) < width or any(row.cells[width:]):
+                raise self.error(
+                    row.line,
+                    f"the header on line {self.header_line} has {width} cells, "
+                    f"but this row has {len(row.cells)}",
+                )
+            if row.cells[:width] == self.names and not any(map(is_number, self.names)):
+                continue  # Files that were joined repeat their header.
+            yield row
+
+    def decimal_mark(self, columns: Sequence[int]) -> DecimalMark:
+        """The mark shown by the first number that can be read only one way."""
+        if self._format.decimal:
+            return self._format.decimal
+        doubtful = None
+        for row in self.rows():
+            for column in columns:
+                cell = row.cells[column]
+                if "." not in cell and "," not in cell:
+                    continue
+                with_point, with_comma = readings(cell)
+                if (with_point is None) != (with_comma is None):
+                    return "comma" if with_point is None else "point"
+                if with_point != with_comma and ("," in cell or self._delimiter != ","):
+                    doubtful = doubtful or (row, column)
+        if doubtful:
+            raise self.cell_error(
+                *doubtful, "has either decimals or thousands. Pass --decimal point or comma"
+            )
+        return "point"
+
+    def number(self, row: Row, column: int, mark: DecimalMark) -> float | None:
+        """None for a blank cell."""
+        cell = row.cells[column]
+        number = parse_number(cell, mark)
+        if number is not None or is_blank(cell):
+            return number
+        if is_number(cell):
+            raise self.cell_error(row, column, f"does not use the file's decimal {mark}")
+        raise self.cell_error(row, column, "is not a finite number")
+
+    def _records(self, delimiter: str, *, strict: bool = True) -> Iterator[Row]:
+        """Every row that is not empty, with the line that it starts on."""
+        line = 1
+        try:
+            with self.path.open(encoding=self._format.encoding, newline="") as file:
+                reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=strict)
+                for record in reader:
+                    cells = [cell.strip() for cell in record]
+                    if any(cells):
+                        yield Row(line, cells)
+                    line = reader.line_num + 1
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):  # Decoding runs ahead of the rows.
+                line += error.object.count(b"\n", 0, error.start)
+            raise self.error(
+                line,
+                f"this is not {self._format.encoding.removesuffix('-sig')} text. Save it as "
+                "CSV UTF-8, or pass --encoding: cp1252 for Excel's plain CSV in western "
+                "languages, utf-16 for its Unicode text",
+            ) from error
+        except csv.Error as error:
+            raise self.error(line, f"check the quotation marks of this row ({error})") from error
+        except OSError as error:
+            raise self.error(None, error.strerror or str(error)) from error
+        except LookupError as error:
+            raise self.error(None, str(error)) from error
+
+    def _top(self, delimiter: str) -> list[Row]:
+        return list(islice(self._records(delimiter, strict=False), _SAMPLE_ROWS))
+
+    def _regularity(self, delimiter: str) -> int:
+        """How many of the first rows this delimiter splits into the same number of cells."""
+        widths = Counter(len(row.cells) for row in self._top(delimiter) if len(row.cells) > 1)
+        return max(widths.values(), default=0)
+
+    def _find_header(self) -> Row:
+        if wanted := self._format.header_line:
+            rows = (row for row in self._records(self._delimiter) if row.line == wanted)
+        else:
+            top = self._top(self._delimiter)
+            filled = Counter(n for row in top for n, cell in enumerate(row.cells) if cell)
+            # A title leaves columns empty. A header may leave only the first, above an index.
+            usual = sorted(n for n, count in filled.items() if 2 * count > len(top))
+            rows = (row for row in top if _spans(row, usual[1:]))
+        header = next(rows, None)
+        if header is None:
+            raise self.error(wanted, "found no header that names two or more columns")
+        line, names = header
+        if any("\0" in name for name in names):
+            raise self.error(line, "this is not CSV text. If it is UTF-16, pass --encoding utf-16")
+        if not wanted and 2 * sum(map(is_number, names)) >= sum(map(bool, names)):
+            raise self.error(
+                line,
+                "expected a header with a name for each column, but found numbers. "
+                f"Add one, or pass --header-line {line} if these are the names",
+            )
+        while not names[-1]:
+            names.pop()
+        return header
+
+
+def _spans(row: Row, columns: Sequence[int]) -> bool:
+    filled = {n for n, cell in enumerate(row.cells) if cell}
+    return len(filled) > 1 and filled.issuperset(columns) and not row.cells[0].startswith("# ")
