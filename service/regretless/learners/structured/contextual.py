@@ -1,0 +1,142 @@
+"""The best arm depends on the request: SquareCB (Foster and Rakhlin 2020) on an online regression.
+
+An arm's loss is modelled as a drifting level, plus a linear effect of the context that all arms
+share, plus one of its own. A Kalman filter with a diagonal covariance fits them, so time and memory
+are linear in the number of terms.
+"""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+from pydantic import Field
+
+from regretless.learners.arms import carry
+from regretless.learners.baseline import Baseline
+from regretless.learners.interface import (
+    NEW_ARM,
+    Context,
+    Floats,
+    Learner,
+    Options,
+    Plan,
+    Positions,
+    Round,
+    Setup,
+    State,
+)
+from regretless.learners.solvers import normalised
+from regretless.learners.structured.vocabulary import Terms, Vocabulary, terms
+
+MAX_ARMS = 128
+GREED = 2.0
+LEVEL_RATE = 0.03
+# Variances are in units of the noise's, which is what makes the fit free of scale.
+PRIOR_VARIANCE = 0.1
+DRIFT = 1e-7
+SHARED = -1
+
+
+class ContextualOptions(Options):
+    exploration: float = Field(default=1.0, ge=1e-3, le=1e3)
+    """Multiplies the traffic that goes to arms which are predicted to be clearly worse."""
+
+
+class ContextualState(State, frozen=True):
+    vocabulary: Vocabulary
+    weights: Floats
+    """A row for the intercept and one for each term; a column for each arm and a shared one."""
+    variances: Floats
+    ages: Floats
+    """The rounds in which each arm was eligible."""
+    baseline: Baseline = Baseline()
+    level: float = 0.0
+    error: float = 0.0
+    """The root of the summed squared errors of prediction."""
+
+
+class Contextual(Learner[ContextualState, ContextualOptions]):
+    name = "contextual"
+    kind = "bandit"
+    options_type = ContextualOptions
+    state_type = ContextualState
+    scale_free = True
+
+    def __init__(self, options: ContextualOptions, setup: Setup) -> None:
+        super().__init__(options, setup)
+        if len(setup.prior) > MAX_ARMS:
+            raise ValueError(
+                f"the contextual algorithm keeps a model for each arm, and takes at most {MAX_ARMS}"
+                f" arms, not {len(setup.prior)}; use fewer, or `segment` with another algorithm"
+            )
+
+    def start(self) -> ContextualState:
+        arms = len(self.setup.prior)
+        weights = np.zeros((1, arms + 1))
+        return ContextualState(
+            Vocabulary.empty(), weights, weights + PRIOR_VARIANCE, np.zeros(arms)
+        )
+
+    def adapt(self, state: ContextualState, origin: Positions) -> ContextualState:
+        source, new = np.append(origin, SHARED), np.append(origin == NEW_ARM, False)
+        return replace(
+            state,
+            weights=np.where(new, 0.0, state.weights[:, source]),
+            variances=np.where(new, PRIOR_VARIANCE, state.variances[:, source]),
+            ages=carry(state.ages, origin),
+        )
+
+    def plan(self, state: ContextualState, eligible: Positions, context: Context | None) -> Plan:
+        prior = normalised(self.setup.prior[eligible])
+        if not state.error:
+            return Plan(prior)
+        rows, values = _inputs(state.vocabulary, terms(context))
+        predictions = (values @ state.weights[rows])[eligible]
+        gaps = (predictions - predictions.min()) / state.error
+        # Each arm has its own clock, so that a new or seldom eligible one is still explored.
+        greed = np.sqrt(state.ages[eligible] * (len(eligible) * state.vocabulary.rounds))
+        probabilities = 1 / (1 / prior + GREED / self.options.exploration * greed * gaps)
+        best = prior * (gaps == 0)
+        return Plan(probabilities + best * ((1 - probabilities.sum()) / best.sum()))
+
+    def learn(self, state: ContextualState, round: Round) -> ContextualState:
+        arm, loss, present = round.observed[0], round.losses[0], terms(round.context)
+        state = _admit(state, present)
+        vocabulary, baseline = state.vocabulary.after(present), state.baseline.after(loss)
+        ages = state.ages.copy()
+        ages[round.eligible if round.probabilities is not None else arm] += 1
+        if not baseline.reach:
+            return replace(
+                state, vocabulary=vocabulary, ages=ages, baseline=baseline, level=baseline.level
+            )
+        rows, values = _inputs(vocabulary, present)
+        cells = rows * state.weights.shape[1] + np.array([[arm], [len(ages)]])
+        weights, variances = state.weights.copy(), state.variances.copy()
+        weight, variance = weights.take(cells), variances.take(cells) + DRIFT
+        guarded = state.baseline.level + state.baseline.surprise(loss)
+        error = guarded - state.level - float((weight @ values).sum())
+        gain = variance * values
+        gain /= 1 + (gain @ values).sum()
+        weights.put(cells, weight + gain * error)
+        variances.put(cells, variance * (1 - gain * values))
+        level = state.level + LEVEL_RATE * error
+        return ContextualState(
+            vocabulary, weights, variances, ages, baseline, level, math.hypot(state.error, error)
+        )
+
+
+def _inputs(vocabulary: Vocabulary, present: Terms) -> tuple[Positions, Floats]:
+    """The model's rows for a context, the intercept first, and what multiplies each."""
+    columns, values = vocabulary.encode(present)
+    return np.concatenate(([0], columns + 1)), np.concatenate(([1.0], values))
+
+
+def _admit(state: ContextualState, present: Terms) -> ContextualState:
+    """Give each new term a row that knows nothing."""
+    vocabulary, columns = state.vocabulary.admit(present)
+    if not columns:
+        return state
+    blank = np.zeros((1 + len(vocabulary.columns) - len(state.weights), state.weights.shape[1]))
+    weights, variances = np.vstack([state.weights, blank]), np.vstack([state.variances, blank])
+    weights[1:][columns], variances[1:][columns] = 0.0, PRIOR_VARIANCE
+    return replace(state, vocabulary=vocabulary, weights=weights, variances=variances)

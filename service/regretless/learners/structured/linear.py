@@ -1,0 +1,113 @@
+"""Arms whose mean loss is linear in their features: exponential weights on least-squares estimates.
+
+One outcome moves every arm's total, so regret grows with the number of features and only with the
+logarithm of the number of arms. A fading share of the traffic keeps every direction measured.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from regretless.learners.arms import carry_losses
+from regretless.learners.baseline import Baseline
+from regretless.learners.interface import (
+    NEW_ARM,
+    Context,
+    Floats,
+    Learner,
+    Note,
+    Options,
+    Plan,
+    Positions,
+    Round,
+    Setup,
+    State,
+)
+from regretless.learners.solvers import normalised, softmin, softmin_level
+from regretless.learners.structured.geometry import Geometry, spread
+
+EXPLORATION = 0.15
+RIDGE = 1e-7
+"""Keeps the estimate finite along directions that the eligible arms do not span."""
+
+
+class LinearState(State, frozen=True):
+    losses: Floats
+    baseline: Baseline = Baseline()
+
+
+class Linear(Learner[LinearState, Options]):
+    name = "linear"
+    kind = "bandit"
+    options_type = Options
+    state_type = LinearState
+    scale_free = True
+    takes_notes = True
+    # The estimate needs the whole distribution that the arm was drawn from, which no log has.
+    takes_history = False
+
+    def __init__(self, options: Options, setup: Setup) -> None:
+        super().__init__(options, setup)
+        if setup.features is None or not setup.features.size:
+            raise ValueError("the linear algorithm needs `features` on every arm")
+        self._geometry = Geometry(setup.features)
+        self._design = self._geometry.design()
+        self._dimensions = max(1, self._geometry.points.shape[1])
+        self._ridge = RIDGE * np.eye(self._geometry.points.shape[1])
+
+    def start(self) -> LinearState:
+        return LinearState(np.zeros_like(self.setup.prior))
+
+    def adapt(self, state: LinearState, origin: Positions) -> LinearState:
+        """A new arm gets the total that its features predict, or its prior share if they cannot."""
+
+        def level(losses: Floats, prior: Floats) -> float:
+            return softmin_level(losses, self._rate(state), prior)
+
+        losses = carry_losses(state.losses, origin, self.setup.prior, level)
+        known = origin != NEW_ARM
+        predicted = self._geometry.extend(losses[known], known)
+        return LinearState(np.where(known | np.isnan(predicted), losses, predicted), state.baseline)
+
+    def plan(self, state: LinearState, eligible: Positions, context: Context | None) -> Plan:
+        prior, rate = self.setup.prior[eligible], self._rate(state)
+        if not rate:
+            return Plan(normalised(prior))
+        exploring = min(0.5, EXPLORATION * self._dimensions * state.baseline.reach * rate)
+        weights = softmin(state.losses[eligible], rate, prior)
+        return Plan((1 - exploring) * weights + exploring * normalised(self._design[eligible]))
+
+    def note(
+        self,
+        state: LinearState,
+        eligible: Positions,
+        played: Floats,
+        chosen: Sequence[int],
+        context: Context | None,
+    ) -> Note:
+        """The estimate for a surprise of 1: its value at the chosen arm, slopes and their units.
+
+        It is written in the features' own terms, so it outlives any change of arms.
+        """
+        geometry = self._geometry
+        offsets, covariance = spread(geometry.points[eligible], played)
+        offset = offsets[eligible.searchsorted(chosen[0])]
+        slopes = np.linalg.solve(covariance + self._ridge, offset)
+        in_features = (geometry.basis @ slopes).tolist()
+        return Note((float(offset @ slopes), *in_features, *geometry.widths.tolist()))
+
+    def learn(self, state: LinearState, round: Round) -> LinearState:
+        arm, loss, geometry = round.observed[0], round.losses[0], self._geometry
+        slopes, widths = np.array(round.note.numbers[1:]).reshape(2, -1)
+        offsets = geometry.scaled[round.eligible] - geometry.scaled[arm]
+        estimate = round.note.numbers[0] + (offsets * geometry.widths / widths) @ slopes
+        # Estimates are relative to the learner's own loss, so an ineligible arm keeps its place.
+        losses = state.losses.copy()
+        losses[round.eligible] += state.baseline.surprise(loss) * estimate
+        return LinearState(losses, state.baseline.after(loss))
+
+    def _rate(self, state: LinearState) -> float:
+        if not state.baseline.reach:
+            return 0.0
+        return math.sqrt(math.log(len(self.setup.prior)) / self._dimensions) / state.baseline.norm

@@ -1,0 +1,69 @@
+"""Choose m of N arms and see the loss of each: FTRL over marginals that are at most 1."""
+
+import math
+from bisect import bisect_left
+from functools import cache
+
+import numpy as np
+
+from regretless.learners.baseline import Baseline
+from regretless.learners.estimators import importance_weight
+from regretless.learners.interface import Context, Floats, Plan, Positions, Round
+from regretless.learners.structured.hybrid import HybridLearner, Totals, charge_ineligible, shares
+
+ENTROPY = 0.75
+
+
+class SlateState(Totals, frozen=True):
+    baseline: Baseline = Baseline()
+
+
+class Slate(HybridLearner[SlateState]):
+    name = "auto"
+    kind = "slate"
+    state_type = SlateState
+
+    def strengths(self, state: SlateState) -> tuple[float, float]:
+        return ENTROPY * state.baseline.norm / math.sqrt(self.setup.choose), state.baseline.reach
+
+    def plan(self, state: SlateState, eligible: Positions, context: Context | None) -> Plan:
+        losses, prior = state.losses[eligible], self.setup.prior[eligible]
+        return Plan(marginals(losses, prior, self.setup.choose, *self.strengths(state)))
+
+    def learn(self, state: SlateState, round: Round) -> SlateState:
+        assert round.probabilities is not None
+        baseline, surprises = state.baseline, {}
+        for arm, loss in zip(round.observed, round.losses, strict=True):
+            surprises[arm] = state.baseline.surprise(loss)
+            baseline = baseline.after(loss)
+        # An arm with no outcome keeps its distance from the last place. Charging it the slate's
+        # mean would let it overtake that place by sitting out.
+        stand_in = surprises[max(surprises, key=state.losses.__getitem__)]
+        losses = charge_ineligible(state.losses, round, stand_in)
+        for arm, probability in zip(round.chosen, round.probabilities, strict=True):
+            weight = importance_weight(probability, len(losses), baseline.count)
+            losses[arm] += weight * surprises.get(arm, stand_in)
+        return SlateState(losses, baseline)
+
+
+def marginals(losses: Floats, prior: Floats, places: int, beta: float, barrier: float) -> Floats:
+    """The FTRL step over {0 ≤ x ≤ 1, Σx = places}.
+
+    The best few arms are certain of a place, and the rest share the other places as if there were
+    no cap. The solution has the fewest certain arms that leave nobody else above 1.
+    """
+    if places == len(losses):
+        return np.ones(places)
+
+    def share_out(arms: Positions | slice, left: int) -> Floats:
+        return left * shares(losses[arms], prior[arms], beta / math.sqrt(left), barrier / left)
+
+    uncapped = share_out(slice(None), places)
+    if uncapped.max() <= 1:
+        return uncapped
+    ranking = (-uncapped).argsort()
+    rest = cache(lambda certain: share_out(ranking[certain:], places - certain))
+    certain = bisect_left(range(places - 1), True, lo=1, key=lambda count: rest(count).max() <= 1)
+    capped = np.ones(len(losses))
+    capped[ranking[certain:]] = rest(certain)
+    return capped

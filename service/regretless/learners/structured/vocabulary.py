@@ -1,0 +1,117 @@
+"""From a request's context to a short vector, in bounded memory.
+
+A number's name, or a string with its name, owns a column. When the columns run out, a newcomer
+takes the least used one and inherits its score (the Space-Saving rule), so a flood of one-off
+strings cannot push out anything that is common. Numbers are standardised as they come.
+"""
+
+from hashlib import blake2b
+
+import numpy as np
+from msgspec import Struct
+
+from regretless.learners.interface import Context, Floats, Positions
+
+MAX_COLUMNS = 1024
+MAX_DEVIATIONS = 4.0
+MAX_MAGNITUDE = 1e150
+"""Its square is still finite."""
+HELD_BACK = 3
+"""So many of a number's smallest values, and of its largest, stay out of its mean and variance."""
+
+SCORE, COUNT, MEAN, VARIANCE, EXTREMES = range(5)
+WIDTH = EXTREMES + 2 * HELD_BACK
+
+Terms = dict[str, float]
+
+
+def terms(context: Context | None) -> Terms:
+    """Each entry under a key of fixed size. A string is a constant that is there or not."""
+    found = {}
+    for name, value in (context or {}).items():
+        if isinstance(value, str):
+            found[_key(f"{len(name)}:{name}{value}")] = 1.0
+        else:
+            found[_key(f":{name}")] = max(-MAX_MAGNITUDE, min(MAX_MAGNITUDE, value))
+    return found
+
+
+def _key(text: str) -> str:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+class Vocabulary(Struct, frozen=True):
+    columns: dict[str, int]
+    statistics: Floats
+    """WIDTH numbers for each column."""
+    rounds: int = 0
+
+    @classmethod
+    def empty(cls) -> "Vocabulary":
+        return cls({}, np.zeros((0, WIDTH)))
+
+    def encode(self, terms: Terms) -> tuple[Positions, Floats]:
+        """The known terms' columns and standardised values. An absent term counts as 0."""
+        columns, values = self._known(terms)
+        statistics = self.statistics[columns]
+        deviation = np.sqrt(statistics[:, VARIANCE])
+        limit = MAX_DEVIATIONS * deviation
+        offsets = np.minimum(np.maximum(values - statistics[:, MEAN], -limit), limit)
+        # A term that never varies can speak only by its presence, and the less the commoner it is.
+        rarity = 1 - statistics[:, COUNT] / max(1, self.rounds)
+        return columns, np.divide(offsets, deviation, out=rarity, where=deviation > 0)
+
+    def admit(self, terms: Terms) -> tuple["Vocabulary", list[int]]:
+        """Give every term a column. Also returns the columns that have a new owner."""
+        unknown = [key for key in terms if key not in self.columns]
+        if not unknown:
+            return self, []
+        used = len(self.columns)
+        given = list(range(used, min(MAX_COLUMNS, used + len(unknown))))
+        statistics = np.vstack([self.statistics, np.zeros((len(given), WIDTH))])
+        owners = [*self.columns, *unknown[: len(given)]]
+        if len(given) < len(unknown):
+            scores = self.statistics[:, SCORE].copy()
+            scores[self._known(terms)[0]] = np.inf
+            given += scores.argsort(kind="stable")[: len(unknown) - len(given)].tolist()
+        for key, column in zip(unknown, given, strict=True):
+            owners[column] = key
+        statistics[given, COUNT:] = 0.0
+        columns = {key: column for column, key in enumerate(owners)}
+        return Vocabulary(columns, statistics, self.rounds), given
+
+    def after(self, terms: Terms) -> "Vocabulary":
+        columns, values = self._known(terms)
+        statistics = self.statistics.copy()
+        statistics[columns] = _updated(statistics[columns], values)
+        return Vocabulary(self.columns, statistics, self.rounds + 1)
+
+    def _known(self, terms: Terms) -> tuple[Positions, Floats]:
+        keys = [key for key in terms if key in self.columns]
+        columns = np.array([self.columns[key] for key in keys], dtype=np.intp)
+        return columns, np.array([terms[key] for key in keys], dtype=np.float64)
+
+
+def _updated(rows: Floats, values: Floats) -> Floats:
+    """Pass each value through its row's extremes, and count the one that is left over."""
+    rows[:, :MEAN] += 1
+    passed = rows[:, COUNT] - 2 * HELD_BACK
+    pool = np.concatenate([rows[:, EXTREMES:], values[:, None]], axis=1)
+    if passed.min(initial=1) <= 0:
+        # The first values only fill the pool, each in place of a blank.
+        filling = np.flatnonzero(passed <= 0)
+        rows[filling, EXTREMES + rows[filling, COUNT].astype(np.intp) - 1] = values[filling]
+        rows[passed > 0] = _sift(rows[passed > 0], pool[passed > 0], passed[passed > 0])
+        return rows
+    return _sift(rows, pool, passed)
+
+
+def _sift(rows: Floats, pool: Floats, passed: Floats) -> Floats:
+    pool.sort()
+    rows[:, EXTREMES : EXTREMES + HELD_BACK] = pool[:, :HELD_BACK]
+    rows[:, EXTREMES + HELD_BACK :] = pool[:, -HELD_BACK:]
+    offsets = pool[:, HELD_BACK] - rows[:, MEAN]
+    steps = offsets / passed
+    rows[:, MEAN] += steps
+    rows[:, VARIANCE] += (offsets * (offsets - steps) - rows[:, VARIANCE]) / passed
+    return rows
