@@ -1,0 +1,48 @@
+"""Environments for slates, duels, graphs, features, switching costs, context and blends."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from regretless_client.sim.environment import Environment
+from regretless_client.sim.structured.blend import FORECASTERS, BlendWorld
+from regretless_client.sim.structured.contextual import ContextualWorld
+from regretless_client.sim.structured.duel import DuelWorld
+from regretless_client.sim.structured.graph import GraphWorld
+from regretless_client.sim.structured.linear import LinearWorld
+from regretless_client.sim.structured.moods import Mood
+from regretless_client.sim.structured.slate import SlateWorld
+from regretless_client.sim.structured.switching import SwitchingWorld
+
+
+def _in_mood(mood: Mood) -> dict[str, Environment]:
+    worlds: dict[str, Environment] = {
+        "slate": SlateWorld(mood=mood),
+        "duel": DuelWorld(mood=mood),
+        "graph": GraphWorld(mood=mood),
+        "linear": LinearWorld(mood=mood),
+        "switching": SwitchingWorld(mood=mood),
+        "contextual": ContextualWorld(mood=mood),
+    }
+    suffix, twist = mood.value
+    return {
+        name + suffix: replace(world, summary=world.summary + twist)
+        for name, world in worlds.items()
+    }
+
+
+BLENDS: Mapping[str, BlendWorld] = {
+    "blend": BlendWorld(
+        summary="12 equally good forecasters with independent errors",
+        deviations=np.ones(FORECASTERS),
+    ),
+    "blend-uneven": BlendWorld(
+        summary="12 forecasters whose independent errors range from 0.5 to 3",
+        deviations=np.linspace(0.5, 3, FORECASTERS),
+    ),
+}
+
+STRUCTURED: Mapping[str, Environment] = dict(
+    sorted([pair for mood in Mood for pair in _in_mood(mood).items()] + list(BLENDS.items()))
+)

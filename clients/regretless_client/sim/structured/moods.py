@@ -1,0 +1,26 @@
+"""Three ways in which a world with given gaps between its arms can move."""
+
+from enum import Enum
+
+import numpy as np
+
+from regretless_client.sim.regret import Floats
+from regretless_client.sim.suite import odd_phases
+
+
+class Mood(Enum):
+    """Each value is the ending of an environment's name and of its summary."""
+
+    STABLE = "", ""
+    PHASES = "-phases", ", while the world jumps in ever longer phases"
+    FLIP = "-flip", ", after a first quarter in which other arms are best"
+
+    def means(self, rounds: int, gaps: Floats, early_gaps: Floats, widest: float) -> Floats:
+        """Mean losses in [0, 1]. Gaps are at most `widest`: one row, or one for each round."""
+        shape = rounds, gaps.shape[-1]
+        means = np.broadcast_to(gaps, shape).copy()
+        if self is Mood.PHASES:
+            return means + (1 - widest) * odd_phases(rounds)[:, None]
+        if self is Mood.FLIP:
+            means[: rounds // 4] = np.broadcast_to(early_gaps, shape)[: rounds // 4]
+        return means + (1 - widest) / 2
