@@ -65,10 +65,12 @@ class LossEpisode(Episode):
         arm = move.arms[0]
         losses, means = self.sequence.losses[round], self.sequence.means[round]
         self._suffered[round] = losses[arm]
-        if not self._full or move.distribution is None:
+        if move.distribution is None:
             self._mean_suffered[round] = means[arm]
-        else:
+        elif self._incomplete[round]:
             self._mean_suffered[round] = np.nansum(move.distribution * means)
+        else:
+            self._mean_suffered[round] = move.distribution @ means
         if not self._full:
             return {"loss": float(losses[arm])}
         named = zip(self._arms, losses.tolist(), strict=True)

@@ -1,0 +1,138 @@
+"""What `regretless-client simulate` does with its options."""
+
+import argparse
+import json
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+
+from regretless_client import Client
+from regretless_client.sim import report
+from regretless_client.sim.catalogue import ENVIRONMENTS
+from regretless_client.sim.command import DEFAULT_ROUNDS
+from regretless_client.sim.entrants import enter
+from regretless_client.sim.environment import Environment
+from regretless_client.sim.failure import SimulationError
+from regretless_client.sim.reactive import Corruption
+from regretless_client.sim.recorded import recorded
+from regretless_client.sim.runner import Schedule
+from regretless_client.sim.simulation import Result, Simulation
+from regretless_client.sim.throwaway import throwaway_server
+from regretless_client.tables import LossTable, format_from
+
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+STANDARD_OUTPUT = Path("-")
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    if arguments.list:
+        Console().print(_catalogue())
+        return
+    _check_destinations(arguments)
+    simulation = _simulation(arguments)
+    results = _play(simulation, arguments)
+    Console(stderr=arguments.json == STANDARD_OUTPUT).print(report.as_text(simulation, results))
+    if arguments.json:
+        text = json.dumps(report.as_json(simulation, results))
+        if arguments.json == STANDARD_OUTPUT:
+            print(text)
+        else:
+            arguments.json.write_text(f"{text}\n")
+    if arguments.plot:
+        from regretless_client.sim.plots import save_figure  # Matplotlib is slow to import.
+
+        save_figure(simulation, results, arguments.plot)
+
+
+def _catalogue() -> Table:
+    table = Table("Name", "Feedback", "World", box=None, pad_edge=False)
+    for name, environment in ENVIRONMENTS.items():
+        table.add_row(name, ", ".join(environment.feedbacks), environment.summary)
+    return table
+
+
+def _check_destinations(arguments: argparse.Namespace) -> None:
+    if not arguments.url and (arguments.keep or arguments.api_key):
+        raise SimulationError("--keep and --api-key are for a running server. Pass its --url.")
+    if arguments.plot and arguments.plot.suffix.lower() not in PLOT_SUFFIXES:
+        raise SimulationError(f"--plot needs a name that ends in {' or '.join(PLOT_SUFFIXES)}.")
+    if arguments.json and arguments.json.resolve() == Path(arguments.environment).resolve():
+        raise SimulationError("--json names the table itself. Choose another file.")
+
+
+def _simulation(arguments: argparse.Namespace) -> Simulation:
+    name, environment = _environment(arguments)
+    if arguments.budget is not None:
+        if not isinstance(environment, Corruption):
+            raise SimulationError("--budget applies only to the `corruption` environment.")
+        environment = replace(environment, budget=arguments.budget)
+    if isinstance(environment, Corruption):
+        name = f"{name}-{environment.budget:g}"
+    rounds = arguments.rounds or environment.length or DEFAULT_ROUNDS
+    if environment.length and rounds > environment.length:
+        raise SimulationError(f"--rounds is {rounds}, but the table has {environment.length}.")
+    delay = environment.delay if arguments.delay is None else arguments.delay
+    return Simulation(
+        name,
+        environment,
+        enter(arguments.algorithms, environment, rounds, arguments.feedback),
+        range(arguments.seed, arguments.seed + arguments.seeds),
+        Schedule(rounds, delay, arguments.drop, arguments.batch),
+    )
+
+
+def _environment(arguments: argparse.Namespace) -> tuple[str, Environment]:
+    name = arguments.environment
+    if name in ENVIRONMENTS:
+        if arguments.rewards or arguments.arm or arguments.ignore:
+            raise SimulationError("--rewards, --arm and --ignore apply only to a CSV file.")
+        return name, ENVIRONMENTS[name]
+    if not Path(name).exists():
+        raise SimulationError(
+            f"{name!r} is neither a file nor an environment. There are: {', '.join(ENVIRONMENTS)}."
+        )
+    table = LossTable(name, format_from(arguments), arms=arguments.arm, ignore=arguments.ignore)
+    return Path(name).stem, recorded(table, rewards=arguments.rewards)
+
+
+def _play(simulation: Simulation, arguments: argparse.Namespace) -> list[Result]:
+    console = Console(stderr=True)
+    progress = Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    )
+    task = progress.add_task("Playing", total=simulation.schedule.rounds)
+    with (
+        _unwinding_on_signals(),
+        progress,
+        Client(arguments.url, arguments.api_key) if arguments.url else throwaway_server() as client,
+    ):
+        keep_as = arguments.prefix if arguments.keep else None
+        return simulation.run(client, keep_as, lambda rounds: progress.advance(task, rounds))
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """By default these signals end Python at once, leaving a server or problems behind."""
+    fatal = [
+        number
+        for number in signal.Signals
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL
+    ]
+    for number in fatal:
+        signal.signal(number, lambda received, frame: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,107 @@
+"""One figure: regret over time above, and each algorithm's traffic below."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.typing import RcKeyType
+from numpy.typing import ArrayLike
+
+from regretless_client.sim.intervals import Estimate
+from regretless_client.sim.report import conditions, headline, printable
+from regretless_client.sim.simulation import Result, Simulation
+
+STYLE: dict[RcKeyType, object] = {
+    "text.parse_math": False,  # A name such as "$5 or $10" is not a formula.
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": "medium",
+    "legend.frameon": False,
+    "savefig.dpi": 110,
+}
+NAMED_ARMS = 9
+ARM_COLOURS = [f"C{number}" for number in (0, 1, 2, 3, 4, 5, 6, 8, 9)]
+OTHER_ARMS_COLOUR = "0.8"
+PANELS_A_ROW = 5
+
+
+def draw_estimate(axes: Axes, x: ArrayLike, estimate: Estimate, colour: str, label: str) -> None:
+    """The mean as a line, and its interval as a band."""
+    axes.plot(x, estimate.mean, color=colour, label=label)
+    if estimate.margin is not None:
+        low, high = estimate.mean - estimate.margin, estimate.mean + estimate.margin
+        axes.fill_between(x, low, high, color=colour, alpha=0.12, linewidth=0)
+
+
+def save_figure(simulation: Simulation, results: Sequence[Result], path: Path) -> None:
+    rows = math.ceil(len(results) / PANELS_A_ROW)
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=(12, 4.6 + 2.6 * rows), layout="constrained")
+        figure.suptitle("\n".join([headline(simulation), *conditions(simulation)]))
+        grid = figure.add_gridspec(2, 1, height_ratios=[4.2, 2.6 * rows])
+        _draw_regret(figure.add_subfigure(grid[0]), simulation, results)
+        _draw_traffic(figure.add_subfigure(grid[1]), simulation, results, rows)
+        figure.savefig(path)
+
+
+def _draw_regret(figure: SubFigure, simulation: Simulation, results: Sequence[Result]) -> None:
+    titles = {"pseudo": "Pseudo-regret, against the best single choice"}
+    if not all(np.allclose(r.regrets["pseudo"].runs, r.regrets["dynamic"].runs) for r in results):
+        titles["dynamic"] = "Dynamic regret, against each round's best"
+    rounds = simulation.checkpoints
+    for place, (name, title) in enumerate(titles.items(), start=1):
+        axes = figure.add_subplot(1, len(titles), place, title=title, xlabel="round")
+        axes.margins(x=0)
+        axes.grid(alpha=0.25)
+        for number, result in enumerate(results):
+            label = printable(result.entrant.label, 40)
+            draw_estimate(axes, rounds, result.regrets[name], f"C{number}", label)
+    axes = figure.axes[0]
+    # A loose bound may leave the picture rather than flatten what was measured.
+    bottom, top = axes.get_ylim()
+    for number, result in enumerate(results):
+        if result.bound is not None:
+            label = f"{printable(result.entrant.label, 40)}: bound"
+            axes.plot(rounds, result.bound, color=f"C{number}", linestyle=":", label=label)
+    axes.set_ylim(bottom, min(axes.dataLim.ymax * 1.05, 2 * top) if top > 0 else None)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
+
+
+def _draw_traffic(
+    figure: SubFigure, simulation: Simulation, results: Sequence[Result], rows: int
+) -> None:
+    arms = simulation.environment.arms
+    by_traffic = np.argsort(-np.sum([result.shares.sum(axis=0) for result in results], axis=0))
+    named, others = np.sort(by_traffic[:NAMED_ARMS]), by_traffic[NAMED_ARMS:]
+    edges = np.linspace(0, simulation.schedule.rounds, simulation.schedule.periods + 1)
+    columns = math.ceil(len(results) / rows)
+    for place, result in enumerate(results):
+        axes = figure.add_subplot(rows, columns, place + 1, ylim=(0, 1), xlabel="round")
+        shares = np.vstack([result.shares, result.shares[-1]]).T
+        layers = axes.stackplot(
+            edges,
+            [*shares[named], shares[others].sum(axis=0)],
+            colors=[*ARM_COLOURS[: len(named)], OTHER_ARMS_COLOUR],
+            step="post",
+            linewidth=0,
+        )
+        axes.set_title(printable(result.entrant.label, 40).replace(":", "\n"))
+        axes.margins(x=0)
+        axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        if place % columns:
+            axes.tick_params(labelleft=False)
+        else:
+            axes.set_ylabel("share of traffic")
+    labels = [printable(arms[arm], 30) for arm in named]
+    if len(others):
+        labels.append(f"{len(others)} more")
+    figure.legend(layers[: len(labels)], labels, loc="outside right center", reverse=True)
