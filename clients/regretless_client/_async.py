@@ -11,7 +11,7 @@ import httpx
 
 from regretless_client._batches import FEEDBACK, SELECT
 from regretless_client._core import Core
-from regretless_client._errors import RegretlessError, closed, timed_out
+from regretless_client._errors import closed, timed_out
 from regretless_client._exchange import Item, Plan, Route, Send, reaching
 from regretless_client._fields import LogFilter
 from regretless_client._lines import JsonLines
@@ -144,7 +144,7 @@ class AsyncClient:
             while True:
                 try:
                     reply = await self._perform(step)
-                except RegretlessError as error:
+                except Exception as error:
                     step = plan.throw(error)
                 else:
                     step = plan.send(reply)

@@ -126,10 +126,10 @@ class Core:
         return send_all(FEEDBACK, _bodies.feedback_body, rounds, self._bulk_patience)
 
     def put_problem(
-        self, name: str, arms: Arms | None = None, **settings: Unpack[ProblemSettings]
+        self, name: str, arms: Arms, **settings: Unpack[ProblemSettings]
     ) -> Plan[Problem]:
         """Create a problem, or apply these settings and new arms to it. Safe at every start-up."""
-        body = settings if arms is None else {"arms": arms, **settings}
+        body = {"arms": arms, **settings}
         return _as_problem(name, self._call("PUT", _path(name), body=body))
 
     def get_problem(self, name: str, *, segment: str | None = None) -> Plan[Problem]:
@@ -138,7 +138,7 @@ class Core:
 
     def patch_problem(self, name: str, **changes: Unpack[ProblemChanges]) -> Plan[Problem]:
         """Change only what is named: add, pause or remove arms, or alter settings."""
-        return _as_problem(name, self._call("PATCH", _path(name), body=changes, repeatable=False))
+        return _as_problem(name, self._call("PATCH", _path(name), body=changes))
 
     def reset_problem(self, name: str) -> Plan[Problem]:
         """Forget what was learned, and keep the log."""

@@ -14,7 +14,7 @@ class ArmSettings(TypedDict, total=False):
     min_share: float | None
     max_share: float | None
     reveals: Sequence[str]
-    features: Sequence[float] | Mapping[str, float | str]
+    features: Sequence[float]
 
 
 Arms = Sequence[str] | Mapping[str, ArmSettings]
@@ -22,7 +22,7 @@ Arms = Sequence[str] | Mapping[str, ArmSettings]
 
 class Deadline(TypedDict):
     seconds: float
-    default: float
+    default: NotRequired[float]
     combine: NotRequired[Literal["sum", "mean", "max"]]
 
 
@@ -35,7 +35,7 @@ class ProblemSettings(TypedDict, total=False):
     deadline: Deadline | Literal["never"] | None
     sticky_seconds: float
     retention_days: float | None
-    seed: int
+    seed: int | str
     choose: int
     switching_cost: float
 

@@ -63,7 +63,7 @@ class Problem:
     metric: str
     learned: int
     distribution: Mapping[str, float]
-    warnings: Sequence[Any]
+    warnings: Sequence[Json]
     details: Json = field(repr=False)
 
     @classmethod

@@ -12,7 +12,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack
 import httpx
 
 from regretless_client._core import Core
-from regretless_client._errors import RegretlessError, closed, timed_out
+from regretless_client._errors import closed, timed_out
 from regretless_client._exchange import Item, Plan, Send, attempt_alone, reaching
 from regretless_client._fields import LogFilter
 from regretless_client._lines import JsonLines
@@ -126,7 +126,7 @@ class Client:
             while True:
                 try:
                     reply = self._perform(step)
-                except RegretlessError as error:
+                except Exception as error:
                     step = plan.throw(error)
                 else:
                     step = plan.send(reply)

@@ -64,10 +64,13 @@ class Log:
         path: str | os.PathLike[str],
         format: Format | None = None,
         columns: LogColumns | None = None,
+        *,
         zone: tzinfo = UTC,
+        time_format: str | None = None,
     ) -> None:
         self._sheet = sheet = Sheet(path, format or Format())
         self._zone = zone
+        self._time_format = time_format
         self.columns: dict[str, str] = {}
         for role, given in asdict(columns or LogColumns()).items():
             if name := _guess(sheet, role) if given is None else given:
@@ -123,11 +126,15 @@ class Log:
         if cell is None or is_blank(cell):
             return None
         try:
-            moment = datetime.fromisoformat(cell)
+            if self._time_format:
+                moment = datetime.strptime(cell, self._time_format)
+            else:
+                moment = datetime.fromisoformat(cell)
         except ValueError:
             raise self._sheet.cell_error(
                 row,
                 self._at["time"],
-                "is not a time like 2024-03-01T14:30:00Z. Pass --time-column '' to do without",
+                f"is not a time like {self._time_format or '2024-03-01T14:30:00Z'}. Describe it, "
+                "as in --time-format '%d/%m/%Y %H:%M', or leave it out with --time-column ''",
             ) from None
         return moment if moment.tzinfo else moment.replace(tzinfo=self._zone)

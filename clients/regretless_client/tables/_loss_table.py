@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -53,6 +55,14 @@ class LossTable:
         self._labels = sorted(set(range(len(sheet.names))).difference(self._columns))
         self.ignored: tuple[str, ...] = tuple(sheet.names[column] for column in self._labels)
         self._mark = sheet.decimal_mark(self._columns)
+
+    @property
+    def start(self) -> datetime | None:
+        """The first row's date, if it has one in ISO 8601."""
+        for column in self._labels:
+            with suppress(ValueError):
+                return datetime.fromisoformat(self._sheet.sample[0].cells[column])
+        return None
 
     def __iter__(self) -> Iterator[LossRow]:
         sheet = self._sheet

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from regretless_client._errors import RegretlessError
 from regretless_client.tables._numbers import DecimalMark, is_number, parse_number, readings
@@ -20,6 +20,11 @@ _NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none"}
 
 class TableError(RegretlessError):
     """A file cannot be read. The message names the line and the cause."""
+
+    @classmethod
+    def at(cls, path: Path, line: int | None, cause: str) -> Self:
+        place = f"{path}, line {line}" if line else path
+        return cls(f"{place}: {cause}.", "invalid_table")
 
 
 @dataclass(frozen=True)
@@ -49,24 +54,26 @@ class Sheet:
             raise self.error(None, "this must be a regular file, since it is read more than once")
         self._delimiter = format.delimiter or max(_DELIMITERS, key=self._regularity)
         self.header_line, self.names = self._find_header()
+        self._columns: dict[str, list[int]] = {}
+        for column, name in enumerate(self.names):
+            self._columns.setdefault(name, []).append(column)
         self.sample = list(islice(self.rows(), _SAMPLE_ROWS))
         if not self.sample:
             raise self.error(self.header_line, "there are no rows below this header")
 
     def error(self, line: int | None, cause: str) -> TableError:
-        place = f"{self.path}, line {line}" if line else self.path
-        return TableError(f"{place}: {cause}.", "invalid_table")
+        return TableError.at(self.path, line, cause)
 
     def cell_error(self, row: Row, column: int, cause: str) -> TableError:
         cell = row.cells[column][:60]
         return self.error(row.line, f"{cell!r} in column {self.names[column]!r} {cause}")
 
     def column(self, name: str) -> int:
-        if self.names.count(name) != 1:
+        if len(self._columns.get(name, ())) != 1:
             fault = "more than one column" if name in self.names else "no column"
             known = ", ".join(map(repr, self.names[:30]))
             raise self.error(self.header_line, f"{fault} is named {name!r}; there are {known}")
-        return self.names.index(name)
+        return self._columns[name][0]
 
     def rows(self) -> Iterator[Row]:
         """The rows below the header, each exactly as wide as it."""
@@ -147,7 +154,10 @@ class Sheet:
 
     def _regularity(self, delimiter: str) -> int:
         """How many of the first rows this delimiter splits into the same number of cells."""
-        widths = Counter(len(row.cells) for row in self._top(delimiter) if len(row.cells) > 1)
+        try:
+            widths = Counter(len(row.cells) for row in self._top(delimiter) if len(row.cells) > 1)
+        except TableError:  # A wrong delimiter can make a long row one cell that is too long.
+            return 0
         return max(widths.values(), default=0)
 
     def _find_header(self) -> Row:

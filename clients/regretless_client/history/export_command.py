@@ -1,0 +1,69 @@
+"""`regretless-client export`: a problem's log, to a file or to standard output."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from regretless_client.history.connection import add_connection_arguments, connect
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("problem")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
+    )
+    parser.add_argument(
+        "--format", choices=["jsonl", "csv"], help="default: csv for a .csv file, otherwise jsonl"
+    )
+    when = "such as 2024-03-01 or 2024-03-01T14:30+01:00; UTC unless it has an offset"
+    parser.add_argument("--from", dest="start", type=_moment, metavar="TIME", help=when)
+    parser.add_argument("--to", dest="end", type=_moment, metavar="TIME", help="likewise")
+    parser.add_argument("--segment")
+    add_connection_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    output: Path | None = arguments.output
+    is_csv = output is not None and output.suffix.lower() == ".csv"
+    with connect(arguments) as client:
+        chunks = client.export(
+            arguments.problem,
+            arguments.format or ("csv" if is_csv else "jsonl"),
+            start=arguments.start,
+            end=arguments.end,
+            segment=arguments.segment,
+        )
+        if output is None:
+            sys.stdout.buffer.writelines(chunks)
+            sys.stdout.flush()
+        elif output.exists() and not output.is_file():  # A pipe or a device must not be replaced.
+            _write(output, chunks)
+        else:
+            _replace(output.resolve(), chunks)
+    return 0
+
+
+def _write(path: Path, chunks: Iterable[bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines(chunks)
+
+
+def _replace(path: Path, chunks: Iterable[bytes]) -> None:
+    """An export that breaks off leaves no half file, and spoils no earlier one."""
+    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
+        draft = Path(folder, path.name)
+        _write(draft, chunks)
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time like 2024-03-01T14:30Z") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

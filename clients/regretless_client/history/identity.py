@@ -1,0 +1,92 @@
+"""Round ids for rows that have none, so that a row is learned once however often it is imported.
+
+The rows of one file form a series, and an id is the series, the row's position and a fingerprint
+of its values. A file continues the series that it agrees with, as read from the problem's log.
+Hashing the file cannot do this: it would miss a file that has grown, or else merge two files that
+merely begin alike, as click logs do.
+"""
+
+import re
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from itertools import islice
+from typing import Literal
+
+from regretless_client.history.source import Round, Source
+
+_ID = re.compile(
+    r"import-(?P<series>\w{16}-(?P<start>\d*))-(?P<position>\d+)-(?P<mark>[0-9a-f]{16})"
+)
+
+# Beyond these, agreement is taken to be no coincidence.
+_ALIKE_ROWS, _ALIKE_SHARE, _ALIKE_BEGINNING = 10, 0.9, 100
+
+
+def fingerprint(round: Round) -> int:
+    """The same after a spreadsheet has reordered columns, rewritten dates or dropped digits."""
+    outcomes = sorted((arm, f"{outcome + 0.0:.6g}") for arm, outcome in round.outcomes.items())
+    content = ascii((outcomes, f"{round.probability or 0:.6g}", round.segment))
+    return int.from_bytes(blake2b(content.encode(), digest_size=8).digest())
+
+
+@dataclass
+class Series:
+    name: str
+    stored: "array[int]" = field(default_factory=lambda: array("Q"))
+    """The positions, within this file, of the rows that the service has."""
+    changed: int = 0
+    first_change: int | None = None
+
+    def round_id(self, position: int, mark: int) -> str:
+        return f"import-{self.name}-{position:09}-{mark:016x}"
+
+    def compare(self, position: int, agrees: bool) -> None:
+        self.stored.append(position)
+        if not agrees:
+            self.changed += 1
+            if self.first_change is None or position < self.first_change:
+                self.first_change = position
+
+    @property
+    def agreeing(self) -> int:
+        return len(self.stored) - self.changed
+
+    @property
+    def is_alike(self) -> bool:
+        mostly = self.agreeing >= max(_ALIKE_ROWS, _ALIKE_SHARE * len(self.stored))
+        return mostly or min(self.first_change or 0, self.agreeing) >= _ALIKE_BEGINNING
+
+
+def find_series(
+    source: Source,
+    fingerprints: "array[int]",
+    stored_ids: Iterable[str],
+    treat_as: Literal["new", "same"] | None,
+) -> Series:
+    # Files that start at different times are different, even if their numbers are the same.
+    start = f"{source.start:%Y%m%d%H%M}" if source.start else ""
+    own = Series(f"{blake2b(fingerprints, digest_size=8).hexdigest()}-{start}")
+    known: dict[str, Series] = {}
+    for match in filter(None, map(_ID.fullmatch, stored_ids)):
+        name, position = match["series"], int(match["position"])
+        if position < len(fingerprints) and (not start or match["start"] in ("", start)):
+            if name not in known:
+                known[name] = Series(name)
+            known[name].compare(position, int(match["mark"], 16) == fingerprints[position])
+
+    if own.name in known or treat_as == "new":
+        return known.get(own.name, own)
+    closest_first = sorted(known.values(), key=lambda series: -series.agreeing)
+    for series in closest_first:
+        if not series.changed or treat_as == "same":
+            return series
+        if series.is_alike:
+            raise source.error(
+                next(islice(source.rounds(), series.first_change, None)).line,
+                f"this row differs from an earlier import, with which {series.agreeing:,} of "
+                f"{len(series.stored):,} rows agree. Pass --treat-as same to add only the rows "
+                "that it lacks, or --treat-as new to import all of them as another file",
+            )
+    return own

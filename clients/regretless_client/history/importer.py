@@ -1,0 +1,120 @@
+"""Checks a file against its problem, and sends the rounds that the service does not have yet."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal, cast
+
+from regretless_client import BatchError, Client, NotFoundError, Problem, RoundRequest
+from regretless_client.history.identity import find_series, fingerprint
+from regretless_client.history.progress import progress
+from regretless_client.history.source import Metric, Round, Source
+from regretless_client.history.survey import Survey, survey
+
+_BATCH_ROWS = 2_000
+_BATCH_OUTCOMES = 50_000
+
+
+@dataclass(frozen=True)
+class Options:
+    problem: str
+    metric: Metric | None = None
+    add_arms: bool = False
+    treat_as: Literal["new", "same"] | None = None
+
+
+class Import:
+    """Making one checks everything and changes nothing. `send` does the rest."""
+
+    def __init__(self, client: Client, source: Source, options: Options) -> None:
+        self._client, self._source, self._name = client, source, options.problem
+        try:
+            self.problem: Problem | None = client.get_problem(self._name)
+        except NotFoundError:
+            self.problem = None
+        self.metric = self._agreed_metric(options.metric or source.metric)
+        self.survey: Survey = survey(source, self.problem)
+        known_arms = self.problem.arms if self.problem else {}
+        self.new_arms = [arm for arm in self.survey.arms if arm not in known_arms]
+        if self.problem and self.new_arms and not options.add_arms:
+            raise source.error(
+                self.survey.arms[self.new_arms[0]],
+                f"problem {self._name!r} has no arm {self.new_arms[0]!r}. "
+                "Check the spelling, or pass --add-arms",
+            )
+        log = client.decisions(self._name) if self.problem and self.survey.lacks_ids else ()
+        stored_ids = (decision["decision_id"] for decision in log)
+        self._series = find_series(source, self.survey.fingerprints, stored_ids, options.treat_as)
+
+    def send(self) -> Counter[str]:
+        """Returns how many rounds ended with each status."""
+        self._declare()
+        statuses = Counter(duplicate=len(self._series.stored))
+        width = len(self._source.arms) or 1
+        size = max(1, min(_BATCH_ROWS, _BATCH_OUTCOMES // width))
+        unsent = self._unsent()
+        with progress(len(self.survey.fingerprints)) as show:
+            while batch := list(islice(unsent, size)):
+                try:
+                    receipts = self._client.record_batch(request for _, _, request in batch)
+                except BatchError as failure:
+                    index, error = next(iter(failure.errors.items()))
+                    raise self._source.error(
+                        batch[index][1].line,
+                        f"{error} The import stopped. Running it again skips what was stored",
+                    ) from error
+                statuses.update(receipt.status for receipt in receipts)
+                show(batch[-1][0] + 1)
+        return statuses
+
+    def _agreed_metric(self, metric: Metric | None) -> Metric:
+        source, problem = self._source, self.problem
+        if problem is None:
+            if metric is None:
+                cause = (
+                    "say whether lower or higher is better, with --metric loss or --metric reward"
+                )
+                raise source.error(None, cause)
+            return metric
+        if problem.feedback != source.feedback:
+            raise source.error(
+                None,
+                f"this is {source.description}, which needs {source.feedback} feedback, "
+                f"but problem {self._name!r} takes {problem.feedback} feedback",
+            )
+        if metric not in (None, problem.metric):
+            raise source.error(
+                None,
+                f"its numbers are taken as {metric}, but problem {self._name!r} counts "
+                f"{problem.metric}. If that is what they are, pass --metric {problem.metric}",
+            )
+        return cast(Metric, problem.metric)
+
+    def _declare(self) -> None:
+        if self.problem is None:
+            feedback = self._source.feedback
+            every_round_has_a_reward = (feedback, self.metric) == ("bandit", "reward")
+            self._client.put_problem(
+                self._name,
+                self.new_arms,
+                feedback=feedback,
+                metric=self.metric,
+                deadline="never" if every_round_has_a_reward else None,
+            )
+        elif self.new_arms:
+            self._client.put_problem(self._name, self.new_arms)
+
+    def _unsent(self) -> Iterator[tuple[int, Round, RoundRequest]]:
+        is_stored = bytearray(len(self.survey.fingerprints))
+        for position in self._series.stored:
+            is_stored[position] = True
+        # Rows that were appended since the survey are unchecked, and wait for the next import.
+        checked = zip(self.survey.fingerprints, self._source.rounds(), strict=False)
+        for position, (mark, round) in enumerate(checked):
+            if is_stored[position] or not round.outcomes:
+                continue
+            if fingerprint(round) != mark:
+                raise self._source.error(round.line, "this row changed during the import")
+            round_id = round.id or self._series.round_id(position, mark)
+            yield position, round, self._source.request(round, round_id, self._name, self.metric)
