@@ -20,6 +20,7 @@ from regretless_client.sim.simulation import Result, Simulation
 STYLE: dict[RcKeyType, object] = {
     "text.parse_math": False,  # A name such as "$5 or $10" is not a formula.
     "text.usetex": False,
+    "svg.fonttype": "none",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": "medium",

@@ -1,0 +1,171 @@
+"""Measure how each published learner's regret grows with the rounds T and the corruption C.
+
+    python -m benchmarks.lecture [--figure docs/images/lecture.png]
+
+One family of worlds spans the lecture's three. Four Bernoulli arms face an adversary who makes
+the best look worst whenever the learner favours it, until a budget C is spent: C = 0 is
+stochastic, and no limit is adversarial. The service's learners run in this process.
+"""
+
+import argparse
+import math
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from rich.console import Console
+from rich.progress import track
+
+from regretless.learners.interface import Round, Setup
+from regretless.learners.registry import LEARNERS
+from regretless.learners.sampling import Sampler
+from regretless_client.sim.entrants import enter
+from regretless_client.sim.environment import Fields, Move, numbered_arms
+from regretless_client.sim.intervals import Estimate
+from regretless_client.sim.players import LocalTeam, Seat
+from regretless_client.sim.plots import STYLE, draw_estimate
+from regretless_client.sim.published import PUBLISHED_FEEDBACK, TAKE_A_HORIZON
+from regretless_client.sim.reactive import Corruption
+from regretless_client.sim.regret import Floats
+from regretless_client.sim.runner import Schedule, play
+
+MEANS = (0.375, 0.625, 0.625, 0.625)
+WORLDS = {"Stochastic": 0.0, "Corrupted, C = 200": 200.0, "Adversarial": math.inf}
+BUDGETS = (12.5, 50.0, 200.0, 800.0)
+AGAINST_BUDGET = "Against C"
+LABELS = (*PUBLISHED_FEEDBACK, "tsallis-inf:estimator=reduced-variance")
+
+Curves = dict[str, dict[str, Estimate]]
+"""By panel, then by learner."""
+
+
+class ServiceLearner:
+    """The service's own learner code as a player with prompt feedback."""
+
+    def __init__(self, seat: Seat) -> None:
+        entrant = seat.entrant
+        kind = LEARNERS[entrant.name, "full" if entrant.feedback == "full" else "bandit"]
+        even = np.full(len(MEANS), 1 / len(MEANS))
+        self._learner = kind(kind.options_type(**entrant.options), Setup(even))
+        self._state = self._learner.start()
+        self._arms = np.arange(len(MEANS))
+        self._rng = np.random.default_rng([seat.seed, 1])
+
+    def choose(self, round: int) -> Move:
+        self._shares = self._learner.plan(self._state, self._arms, None).probabilities
+        self._chosen = Sampler(self._shares).draw(self._rng.random())
+        return Move(self._chosen, self._shares)
+
+    def learn(self, round: int, outcome: Fields) -> None:
+        arms, chosen = self._arms, self._chosen
+        if "losses" in outcome:
+            observed, losses = arms.tolist(), list(outcome["losses"].values())
+        else:
+            observed, losses = chosen, [outcome["loss"]]
+        note = self._learner.note(self._state, arms, self._shares, chosen, None)
+        played = Round(arms, chosen, [self._shares[chosen[0]]], observed, losses, note)
+        self._state = self._learner.learn(self._state, played)
+
+
+@cache
+def pseudo_regret(label: str, budget: float, rounds: int, seed: int) -> Floats:
+    world = Corruption(arms=numbered_arms(len(MEANS)), means=MEANS, budget=budget)
+    [entrant] = enter([label], world, rounds)
+    seat = Seat(entrant, seed, world.start(rounds, seed, entrant.feedback))
+    play([LocalTeam({seat: ServiceLearner(seat)})], world, Schedule(rounds))
+    return seat.episode.regret().pseudo
+
+
+def measure(horizons: Sequence[int], seeds: int) -> Curves:
+    def regret(label: str, budget: float, horizon: int, seed: int) -> float:
+        # A learner tuned to its horizon needs a run for each. The others are read off one run.
+        rounds = horizon if label in TAKE_A_HORIZON else horizons[-1]
+        return float(pseudo_regret(label, budget, rounds, seed)[horizon - 1])
+
+    panels = {name: [(budget, horizon) for horizon in horizons] for name, budget in WORLDS.items()}
+    panels[AGAINST_BUDGET] = [(budget, horizons[-1]) for budget in (0.0, *BUDGETS)]
+    curves: Curves = {name: {} for name in panels}
+    for label in track(LABELS, "Measuring", console=Console(stderr=True), transient=True):
+        for name, points in panels.items():
+            runs = [[regret(label, *point, seed) for point in points] for seed in range(seeds)]
+            curves[name][label] = Estimate(np.array(runs))
+    return curves
+
+
+def markdown_tables(curves: Curves, horizons: Sequence[int]) -> str:
+    """Regret at the last point, and the power of T or C that joins it to the point before."""
+
+    def power(last: float, before: float, ratio: float) -> str:
+        return f"{math.log(last / before, ratio):z.2f}" if min(last, before) > 0 else "none"
+
+    def against_rounds(estimate: Estimate) -> str:
+        margin = "" if estimate.margin is None else f" ± {estimate.margin[-1]:,.0f}"
+        growth = power(estimate.mean[-1], estimate.mean[-2], horizons[-1] / horizons[-2])
+        return f"{estimate.mean[-1]:,.0f}{margin} ({growth})"
+
+    def against_budget(mean: Floats) -> list[str]:
+        growth = power(mean[-1] - mean[0], mean[-2] - mean[0], BUDGETS[-1] / BUDGETS[-2])
+        return [*(f"{regret:,.0f}" for regret in mean), growth]
+
+    def table(header: Sequence[str], cells: dict[str, list[str]]) -> str:
+        rows = [["Learner", *header], ["---", *["---:"] * len(header)]]
+        rows += [[f"`{label}`", *row] for label, row in cells.items()]
+        return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+    first = {label: [against_rounds(curves[name][label]) for name in WORLDS] for label in LABELS}
+    second = {label: against_budget(curves[AGAINST_BUDGET][label].mean) for label in LABELS}
+    budgets = [f"C = {budget:g}" for budget in (0, *BUDGETS)]
+    return (
+        f"Pseudo-regret at T = {horizons[-1]:,} (power of T since {horizons[-2]:,})\n\n"
+        f"{table(list(WORLDS), first)}\n\nPseudo-regret against C\n\n"
+        f"{table([*budgets, 'Power of C'], second)}"
+    )
+
+
+def save_figure(curves: Curves, horizons: Sequence[int], path: Path) -> None:
+    with matplotlib.rc_context(STYLE):
+        figure = Figure(figsize=(13, 7.5), layout="constrained")
+        grid = figure.subplots(2, len(curves), sharey="row")
+        for row, feedback in zip(grid, ("full", "bandit"), strict=True):
+            labels = [x for x in LABELS if PUBLISHED_FEEDBACK[x.split(":")[0]] == feedback]
+            for axes, (name, estimates) in zip(row, curves.items(), strict=True):
+                by_budget = name == AGAINST_BUDGET
+                x = np.array(BUDGETS if by_budget else horizons)
+                for number, label in enumerate(labels):
+                    shown = Estimate(estimates[label].runs[:, -len(x) :])
+                    draw_estimate(axes, x, shown, f"C{number}", label.replace(":estimator=", "\n"))
+                floor = 1 if feedback == "full" else 10
+                for power, dashes, guide in ((0.5, ":", "square root"), (1, "--", "linear")):
+                    slope = floor * (x / x[0]) ** power
+                    axes.plot(x, slope, color="0.6", linestyle=dashes, label=f"slope: {guide}")
+                axes.set(xscale="log", yscale="log", xticks=x, xlabel="C" if by_budget else "T")
+                axes.set_title(f"{name}, T = {horizons[-1]:,}" if by_budget else name)
+                axes.grid(alpha=0.25)
+                for axis in (axes.xaxis, axes.yaxis):
+                    axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+                    axis.set_minor_formatter(NullFormatter())
+            row[0].set(ylabel=f"pseudo-regret, {feedback} feedback", ylim=(floor, 10_000))
+            row[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
+        figure.savefig(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="The lecture's two tables, measured.")
+    parser.add_argument("--rounds", type=int, default=64_000, help="the largest T")
+    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--figure", type=Path, default=Path("lecture.png"))
+    arguments = parser.parse_args()
+    if arguments.rounds < 64 or arguments.seeds < 1:
+        parser.error("--rounds must be at least 64, and --seeds at least 1")
+    horizons = [arguments.rounds // 4**step for step in (3, 2, 1, 0)]
+    curves = measure(horizons, arguments.seeds)
+    print(markdown_tables(curves, horizons))
+    save_figure(curves, horizons, arguments.figure)
+
+
+if __name__ == "__main__":
+    main()
