@@ -1,0 +1,1 @@
+"""Problems, decisions and their rules: pure, with no I/O and no clock."""

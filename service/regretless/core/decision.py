@@ -1,0 +1,103 @@
+"""A row of the log: what was chosen, and what came of it."""
+
+from typing import Literal
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from regretless.core.declarations import Combine
+from regretless.core.errors import damaged
+from regretless.core.spans import Spans
+from regretless.learners.interface import Note, Positions
+
+_DOUBLE = np.dtype("<f8")
+
+Status = Literal["pending", "held", "applied", "defaulted"]
+
+
+class Choice(Struct, array_like=True, omit_defaults=True, gc=False):
+    """Fixed at select. Stored by position: add fields only at the end."""
+
+    arms: list[int]
+    probabilities: list[float] | None
+    """As really played. None for history that did not record them."""
+    eligible: Spans
+    note_numbers: tuple[float, ...] = ()
+    note_by_arm: bytes = b""
+    """Little-endian doubles, one for each eligible arm."""
+    default: float | None = None
+    combine: Combine | None = None
+    asked: str | None = None
+    """A digest of the request's `eligible`, to tell a retry from a reused id."""
+    metadata: str | None = None
+    context: dict[str, float | str] | None = None
+    distribution: bytes = b""
+    """Kept when the reply showed it, so that a retry shows the same."""
+
+    def keep(self, note: Note) -> None:
+        self.note_numbers = note.numbers
+        if note.by_arm is not None:
+            self.note_by_arm = note.by_arm.astype(_DOUBLE, copy=False).tobytes()
+
+    def note(self, places: Positions | slice = slice(None)) -> Note:
+        """The learner's note, for those places among the eligible arms."""
+        if not self.note_by_arm:
+            return Note(self.note_numbers)
+        return Note(self.note_numbers, np.frombuffer(self.note_by_arm, _DOUBLE)[places])
+
+
+class Event(Struct, array_like=True, omit_defaults=True, gc=False):
+    """One feedback, in the user's units and before any clipping. Stored by position."""
+
+    time: int
+    arms: list[int]
+    values: list[float]
+    actual: float | None = None
+    id: str | None = None
+    late: bool = False
+    metadata: str | None = None
+
+
+class Outcome(Struct, array_like=True, omit_defaults=True, gc=False):
+    """Stored by position."""
+
+    events: list[Event]
+    own: float | None = None
+    """With full feedback or a blend: the outcome of the service's own play."""
+    changed: bool = False
+    """Learning this made the learner conclude that the world had changed."""
+
+
+class Decision(Struct, array_like=True, gc=False):
+    problem_id: int
+    id: str
+    time: int
+    segment: str
+    """Empty for no segment."""
+    status: Status
+    choice: str
+    outcome: str | None = None
+    due: int | None = None
+    """When the deadline falls. None once it is settled, or if there is none."""
+    unit: str | None = None
+    sticky: int = 0
+    """1 while this is its unit's current decision."""
+    imported: int | None = None
+    """For a round that had no select: when it was received."""
+
+    def read(self) -> tuple[Choice, Outcome]:
+        try:
+            outcome = _decode_outcome(self.outcome) if self.outcome else Outcome([])
+            return _decode_choice(self.choice), outcome
+        except msgspec.DecodeError:
+            raise damaged(f"decision {self.id!r}", "Restore a backup to get it back.") from None
+
+
+_decode_choice = msgspec.json.Decoder(Choice).decode
+_decode_outcome = msgspec.json.Decoder(Outcome).decode
+_encode = msgspec.json.Encoder().encode
+
+
+def as_text(record: Choice | Outcome) -> str:
+    return _encode(record).decode()

@@ -1,0 +1,104 @@
+"""The bodies of PUT and PATCH /problems/{name}."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from regretless.core import limits
+from regretless.core.fields import Body, Label, Labels, Number, ValueText
+
+FeedbackName = Literal["bandit", "full", "duel", "graph", "blend"]
+Metric = Literal["loss", "reward"]
+Combine = Literal["sum", "mean", "max"]
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Seconds = Annotated[float, Field(gt=0, le=limits.LONGEST_DAYS * 86_400)]
+_Features = Annotated[list[Number], Field(min_length=1, max_length=limits.FEATURES, fail_fast=True)]
+
+
+class ArmSettings(Body):
+    """Only the settings that are named change; null restores a default."""
+
+    value: ValueText = None
+    """Any JSON, handed back on select."""
+    prior: Annotated[float, Field(ge=1e-9, le=1e9)] | None = None
+    """Relative starting share. The default is 1."""
+    paused: bool | None = None
+    min_share: _Share | None = None
+    max_share: _Share | None = None
+    features: _Features | None = None
+    """For the `linear` algorithm."""
+    reveals: Labels | None = None
+    """For `graph` feedback: the other arms whose outcomes this arm shows."""
+
+
+class DeadlineSettings(Body):
+    seconds: _Seconds
+    default: Number | None = None
+    """What a decision with no feedback is learned as."""
+    combine: Combine | None = None
+
+
+class AlgorithmSettings(Body):
+    """A name, with that algorithm's options beside it."""
+
+    model_config = ConfigDict(extra="allow")
+    name: Label
+
+
+def _arms_by_name(arms: Any) -> Any:
+    if not isinstance(arms, list | dict):
+        raise ValueError("must be a list of names, or an object from name to settings")
+    if len(arms) > limits.ARMS:
+        raise ValueError(f"a problem has at most {limits.ARMS:,} arms")
+    if isinstance(arms, dict):
+        return arms
+    if not all(isinstance(name, str) for name in arms):
+        raise ValueError('names must be text; put a number or an object in the arm\'s "value"')
+    for name, count in Counter(arms).most_common(1):
+        if count > 1:
+            raise ValueError(f"{name[:200]!r} is listed twice")
+    return {name: {} for name in arms}
+
+
+_Arms = Annotated[
+    dict[Label, ArmSettings],
+    BeforeValidator(_arms_by_name, json_schema_input_type=Labels | dict[Label, ArmSettings]),
+]
+_Algorithm = Annotated[
+    AlgorithmSettings,
+    BeforeValidator(
+        lambda algorithm: {"name": algorithm} if isinstance(algorithm, str) else algorithm,
+        json_schema_input_type=Label | AlgorithmSettings,
+    ),
+]
+
+
+class ProblemSettings(Body):
+    """Only the settings that are named change; null restores a default."""
+
+    feedback: FeedbackName | None = None
+    metric: Metric | None = None
+    algorithm: _Algorithm | None = None
+    range: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
+    clip: bool | None = None
+    deadline: DeadlineSettings | Literal["never"] | None = None
+    sticky_seconds: _Seconds | None = None
+    retention_days: Annotated[float, Field(gt=0, le=limits.LONGEST_DAYS)] | None = None
+    choose: Annotated[int, Field(ge=1, le=limits.ARMS)] | None = None
+    """Choose this many arms in each decision."""
+    switching_cost: Annotated[Number, Field(ge=0)] | None = None
+    """What a change of arm costs, in the units of the outcome."""
+    seed: Annotated[int, Field(ge=-(2**64), le=2**64)] | Label | None = None
+    """Fixes the draws, for tests. It is never returned."""
+
+
+class Declaration(ProblemSettings):
+    arms: _Arms
+
+
+class Amendment(ProblemSettings):
+    add_arms: _Arms | None = None
+    arms: Annotated[dict[Label, ArmSettings], Field(max_length=limits.ARMS)] | None = None
+    remove_arms: Labels | None = None

@@ -1,0 +1,67 @@
+"""A problem as it is stored: its settings and its arms."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from regretless.core.declarations import Combine, FeedbackName, Metric
+from regretless.learners.interface import Kind
+
+
+class Deadline(Struct, frozen=True, omit_defaults=True):
+    seconds: float
+    default: float | None = None
+    combine: Combine | None = None
+
+
+class Settings(Struct, frozen=True):
+    feedback: FeedbackName = "bandit"
+    metric: Metric = "loss"
+    algorithm: dict[str, Any] = {}
+    """The name, and every option, defaults included."""
+    range: tuple[float, float] | None = None
+    clip: bool = False
+    deadline: Deadline | Literal["never"] | None = None
+    sticky_seconds: float = 30 * 86_400.0
+    retention_days: float | None = None
+    choose: int | None = None
+    switching_cost: float | None = None
+
+    @property
+    def kind(self) -> Kind:
+        if self.choose is not None:
+            return "slate"
+        return "switching" if self.switching_cost else self.feedback
+
+
+class Arm(Struct, frozen=True, omit_defaults=True):
+    id: int
+    """Never reused, so a decision's arm cannot be mistaken for a later one."""
+    name: str
+    value: str | None = None
+    """JSON text."""
+    prior: float = 1.0
+    paused: bool = False
+    min_share: float = 0.0
+    max_share: float = 1.0
+    features: tuple[float, ...] | None = None
+    reveals: tuple[str, ...] = ()
+
+
+class Roster(Struct, frozen=True):
+    live: tuple[Arm, ...] = ()
+    """In order of id. An arm's place here is its position in the learner."""
+    removed: tuple[Arm, ...] = ()
+    """In order of removal. The log names them, and PUT must not bring them back."""
+
+    def by_id(self) -> dict[int, Arm]:
+        return {arm.id: arm for arm in self.removed + self.live}
+
+
+class Definition(Struct, frozen=True):
+    settings: Settings
+    roster: Roster
+    secret: str
+    """Keys the draws. It must reach no reply and no log."""
+    generation: int = 0
+    """Counts resets. Only this generation's learners count."""

@@ -1,0 +1,93 @@
+"""A problem as GET shows it."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from regretless.core import algorithms
+from regretless.core.book import Book
+from regretless.core.declarations import FeedbackName, Metric
+from regretless.core.definition import Arm, Deadline, Settings
+from regretless.core.errors import Refusal
+from regretless.core.offer import by_name, make_offer
+from regretless.core.problem import Problem, value_of
+
+
+class Notice(Struct):
+    code: str
+    detail: str
+
+
+class ArmDescription(Struct, omit_defaults=True):
+    value: Any
+    prior: float
+    paused: bool
+    min_share: float
+    max_share: float
+    features: tuple[float, ...] | None = None
+    reveals: tuple[str, ...] = ()
+
+
+class ProblemSummary(Struct):
+    name: str
+    feedback: FeedbackName
+    metric: Metric
+    algorithm: str | dict[str, Any]
+    range: tuple[float, float] | None
+    clip: bool
+    deadline: Deadline | Literal["never"] | None
+    sticky_seconds: float
+    retention_days: float | None
+    choose: int | None
+    switching_cost: float | None
+    segments: int
+
+
+class ProblemDescription(ProblemSummary):
+    """`learned` and `distribution` belong to `segment`; null is the learner for no segment."""
+
+    arms: dict[str, ArmDescription]
+    segment: str | None
+    learned: int
+    distribution: dict[str, float]
+    warnings: list[Notice]
+
+
+def summarise(name: str, settings: Settings, segments: int) -> ProblemSummary:
+    fields = msgspec.structs.asdict(settings) | {"algorithm": algorithms.briefly(settings)}
+    return ProblemSummary(name=name, segments=segments, **fields)
+
+
+def describe(book: Book, problem: Problem, segment_name: str | None) -> ProblemDescription:
+    learned, warnings = 0, []
+    distribution = {arm.name: 0.0 for arm in problem.arms}
+    try:
+        segment = book.segment(problem, segment_name or "")
+        learned = segment.learned
+        offer = make_offer(problem, segment)
+        distribution = by_name(problem, offer.ids, offer.played)
+    except Refusal as refusal:
+        # The settings must stay visible, and changeable, just when selects are being refused.
+        warnings.append(Notice(refusal.code, refusal.detail))
+    summary = summarise(problem.name, problem.settings, book.segment_count(problem))
+    return ProblemDescription(
+        **msgspec.structs.asdict(summary),
+        arms={arm.name: _describe_arm(arm) for arm in problem.arms},
+        segment=segment_name,
+        learned=learned,
+        distribution=distribution,
+        warnings=warnings,
+    )
+
+
+def _describe_arm(arm: Arm) -> ArmDescription:
+    return ArmDescription(
+        value_of(arm),
+        arm.prior,
+        arm.paused,
+        arm.min_share,
+        arm.max_share,
+        arm.features,
+        arm.reveals,
+    )

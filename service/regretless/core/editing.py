@@ -1,0 +1,147 @@
+"""How PUT, PATCH and reset change a problem's definition."""
+
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from regretless.core import algorithms, limits
+from regretless.core.coherence import check_roster, check_settings, check_single_job
+from regretless.core.declarations import Amendment, ArmSettings, Declaration, ProblemSettings
+from regretless.core.definition import Arm, Definition, Roster, Settings
+from regretless.core.errors import conflict, invalid, listed
+
+_FIXED = ("feedback", "metric", "choose", "switching_cost", "algorithm", "range")
+_SETTING_NAMES = frozenset(Settings.__struct_fields__)
+_REMOVED_VALUE_BYTES = 1 * limits.MB
+
+
+def declare(current: Definition | None, request: Declaration, secret: str) -> Definition:
+    """PUT. A pod running an old release must not undo what an operator has done since."""
+    roster = current.roster if current else Roster()
+    live = {arm.name for arm in roster.live}
+    seen = live | {arm.name for arm in roster.removed}
+    roster = _add(roster, (name for name in request.arms if name not in seen))
+    roster = _configure(roster, request.arms, may_resume=False)
+    start = current or Definition(Settings(), roster, secret)
+    return _finish(start, request, roster, is_new=current is None)
+
+
+def amend(current: Definition, request: Amendment) -> Definition:
+    """PATCH. Sending it twice does no more than sending it once."""
+    added, changed, removed = request.add_arms or {}, request.arms or {}, request.remove_arms or []
+    if both := set(removed) & {*added, *changed}:
+        raise invalid("invalid_request", f"remove_arms: {listed(both)} is also added or changed.")
+    live = {arm.name for arm in current.roster.live}
+    _require_known("arms", changed, live | set(added))
+    _require_known("remove_arms", removed, live | {arm.name for arm in current.roster.removed})
+
+    roster = _add(current.roster, (name for name in added if name not in live))
+    roster = _remove(roster, set(removed))
+    roster = _configure(_configure(roster, added, may_resume=True), changed, may_resume=True)
+    return _finish(current, request, roster, is_new=False)
+
+
+def reset(current: Definition) -> Definition:
+    return replace(current, generation=current.generation + 1)
+
+
+def _finish(
+    start: Definition, request: ProblemSettings, roster: Roster, is_new: bool
+) -> Definition:
+    settings = _merge(start.settings, request, is_new)
+    check_settings(settings)
+    check_roster(roster, settings)
+    seed = request.seed
+    secret = start.secret if seed is None else sha256(str(seed).encode()).hexdigest()
+    return replace(start, settings=settings, roster=roster, secret=secret)
+
+
+def _merge(current: Settings, request: ProblemSettings, is_new: bool) -> Settings:
+    named = request.model_dump(include=request.model_fields_set & _SETTING_NAMES)
+    if named.get("switching_cost") == 0:
+        named["switching_cost"] = None
+    merged = msgspec.convert(_overlay(msgspec.to_builtins(current), named), Settings)
+    if not is_new:
+        # These decide which algorithms fit, so a change must be named before that is checked.
+        _require_unchanged(current, merged, _FIXED[:4])
+        if merged.algorithm.get("name", "auto") != current.algorithm["name"]:
+            _require_unchanged(current, merged, ["algorithm"])
+    check_single_job(merged)
+
+    algorithm = algorithms.with_defaults(merged.algorithm or {"name": "auto"}, merged.kind)
+    scale_free = algorithms.learner_type(algorithm["name"], merged.kind).scale_free
+    bounds = merged.range or (None if scale_free else (0.0, 1.0))
+    merged = replace(merged, algorithm=algorithm, range=bounds)
+    if not is_new:
+        _require_unchanged(current, merged, _FIXED)
+    return merged
+
+
+def _overlay(current: dict[str, Any], named: Mapping[str, Any]) -> dict[str, Any]:
+    return {field: value for field, value in {**current, **named}.items() if value is not None}
+
+
+def _require_unchanged(current: Settings, merged: Settings, fields: Iterable[str]) -> None:
+    for field in fields:
+        if getattr(merged, field) != getattr(current, field):
+            now = msgspec.json.encode(getattr(current, field)).decode()
+            raise conflict(
+                "fixed_setting",
+                f"{field} is fixed for a problem's life, and is {now}. "
+                "Use a new name, or delete the problem first.",
+            )
+
+
+def _require_known(field: str, names: Iterable[str], known: set[str]) -> None:
+    if unknown := [name for name in names if name not in known]:
+        detail = f"{field}: the problem has no arm {listed(unknown)}. Check the spelling."
+        raise invalid("unknown_arm", detail)
+
+
+def _add(roster: Roster, names: Iterable[str]) -> Roster:
+    next_id = len(roster.live) + len(roster.removed)
+    added = tuple(Arm(arm_id, name) for arm_id, name in enumerate(names, next_id))
+    return replace(roster, live=roster.live + added)
+
+
+def _remove(roster: Roster, names: set[str]) -> Roster:
+    if not names:
+        return roster
+    live = tuple(
+        replace(arm, reveals=tuple(name for name in arm.reveals if name not in names))
+        for arm in roster.live
+        if arm.name not in names
+    )
+    # The latest removals keep their values, for selects that are retried across the removal.
+    room, removed = _REMOVED_VALUE_BYTES, []
+    for arm in reversed((*roster.removed, *(arm for arm in roster.live if arm.name in names))):
+        room -= len(arm.value or "")
+        removed.append(Arm(arm.id, arm.name, arm.value if room >= 0 else None))
+    return Roster(live, tuple(reversed(removed)))
+
+
+def _configure(roster: Roster, changes: Mapping[str, ArmSettings], may_resume: bool) -> Roster:
+    gone = {arm.name for arm in roster.removed} - {arm.name for arm in roster.live}
+
+    def configured(arm: Arm) -> Arm:
+        change = changes.get(arm.name)
+        if change is None or not change.model_fields_set:
+            return arm
+        named = {field: getattr(change, field) for field in change.model_fields_set}
+        if not may_resume and not named.get("paused"):
+            named.pop("paused", None)
+        if change.reveals:
+            named["reveals"] = [name for name in change.reveals if name not in gone]
+        updated = msgspec.convert(_overlay(msgspec.to_builtins(arm), named), Arm)
+        if arm.features not in (None, updated.features):
+            raise conflict(
+                "fixed_setting",
+                f"The features of arm {arm.name!r} are fixed, because what was learned rests on "
+                "them. Add an arm with the new features, and remove this one.",
+            )
+        return updated
+
+    return replace(roster, live=tuple(map(configured, roster.live)))

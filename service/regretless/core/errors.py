@@ -1,0 +1,37 @@
+"""The one way to say no."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+class Refusal(Exception):
+    """A request that changed nothing, with a stable code and words for the user."""
+
+    def __init__(self, status: int, code: str, detail: str) -> None:
+        super().__init__(detail)
+        self.status = status
+        self.code = code
+        self.detail = detail
+
+
+def invalid(code: str, detail: str) -> Refusal:
+    return Refusal(422, code, detail)
+
+
+def conflict(code: str, detail: str) -> Refusal:
+    return Refusal(409, code, detail)
+
+
+def damaged(what: str, remedy: str) -> Refusal:
+    return Refusal(503, "state_damaged", f"The stored {what} is damaged. {remedy}")
+
+
+def unknown_problem(name: str) -> Refusal:
+    detail = f"There is no problem named {name!r}. Create it with PUT /problems/{name}."
+    return Refusal(404, "unknown_problem", detail)
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Names for a message, which stays short however many there are."""
+    first = [repr(name) for name in islice(names, most + 1)]
+    return ", ".join(first[:most]) + (", …" if len(first) > most else "")

@@ -1,0 +1,58 @@
+"""Validation errors in plain words. The input is never echoed: it may be a secret, or huge."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from regretless.core.errors import invalid
+from regretless.core.fields import NAME_PATTERN, PRINTABLE_PATTERN
+
+M = TypeVar("M", bound=BaseModel)
+
+_SHOWN = 4
+_MOST_FIELDS = 100
+_PATTERNS = {
+    NAME_PATTERN: "use letters, digits, '.', '_' and '-', starting with a letter or digit",
+    PRINTABLE_PATTERN: "must be printable text, with no control characters",
+}
+_MESSAGES = {
+    "extra_forbidden": "unknown field; check its spelling, or remove it",
+    "missing": "this field is required",
+    "model_type": "must be a JSON object",
+    "dict_type": "must be a JSON object",
+    "float_type": "must be a JSON number",
+    "finite_number": "must be a finite number",
+}
+# pydantic names the branch of a union that it tried; users did not write those.
+_BRANCHES = ("constrained-", "literal[", "[key]", "DeadlineSettings", "bool")
+
+
+def _message(error: Mapping[str, Any]) -> str:
+    if error["type"] == "string_pattern_mismatch":
+        return _PATTERNS.get(error["ctx"]["pattern"], error["msg"])
+    message: str = _MESSAGES.get(error["type"], error["msg"])
+    return message.removeprefix("Value error, ").replace("Input should", "must")
+
+
+def explain(errors: Sequence[Mapping[str, Any]], *within: str) -> str:
+    by_field: dict[str, str] = {}
+    for error in errors[:_SHOWN]:
+        parts = (str(part)[:200] for part in (*within, *error["loc"]))
+        field = ".".join(part for part in parts if not part.startswith(_BRANCHES)) or "body"
+        earlier = f"{by_field[field]}, or " if field in by_field else ""
+        by_field[field] = earlier + _message(error)
+    more = f" {len(errors) - _SHOWN:,} more faults follow." if len(errors) > _SHOWN else ""
+    return " ".join(f"{field}: {message}." for field, message in by_field.items()) + more
+
+
+def validated(model: type[M], fields: Any) -> M:
+    if type(fields) is dict and len(fields) > _MOST_FIELDS:
+        # Each unknown field would be an error of its own, and a body has room for a million.
+        raise invalid("invalid_request", f"body: {len(fields):,} fields are too many.")
+    try:
+        body: M = model.__pydantic_validator__.validate_python(fields)
+    except ValidationError as error:
+        errors = error.errors(include_url=False, include_input=False)
+        raise invalid("invalid_request", explain(errors)) from None
+    return body

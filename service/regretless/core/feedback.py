@@ -1,0 +1,128 @@
+"""The rules of /feedback."""
+
+from regretless.core import limits
+from regretless.core.book import Book, admitted_segment
+from regretless.core.decision import Choice, Decision, Event, Outcome, as_text
+from regretless.core.errors import Refusal, conflict, invalid
+from regretless.core.events import missing_arms, read_event
+from regretless.core.history import imported_round, require_same_round
+from regretless.core.learning import learn
+from regretless.core.problem import Problem
+from regretless.core.replies import FeedbackReply, FeedbackStatus
+from regretless.core.requests import FeedbackRequest
+from regretless.core.results import combined, needs_clipping
+
+
+def give_feedback(book: Book, problem: Problem, request: FeedbackRequest) -> FeedbackReply:
+    now = book.tick()
+    decision = _find(book, problem, request)
+    is_new_round = decision is None
+    if decision is None:
+        decision, choice = imported_round(book, problem, request, now)
+        outcome = Outcome([])
+    else:
+        choice, outcome = decision.read()
+        if request.round_id is not None:
+            require_same_round(problem, request, decision, choice)
+
+    event = read_event(problem, request, choice, now)
+    is_duplicate = _is_duplicate(choice, outcome, event)
+    clipped = _is_clipped(problem, choice, [event] if is_duplicate else [*outcome.events, event])
+    missing = missing_arms(problem, choice, event)
+    if is_duplicate:
+        return FeedbackReply("duplicate", clipped, missing)
+
+    _require_room(decision, outcome)
+    status = _record(book, problem, decision, choice, outcome, event)
+    if is_new_round:
+        book.add(decision)
+        book.tally.count_decision(decision, choice)
+    else:
+        book.update(decision)
+    return FeedbackReply(status, clipped, missing)
+
+
+def _find(book: Book, problem: Problem, request: FeedbackRequest) -> Decision | None:
+    if request.round_id is not None:
+        return book.decision(problem, request.round_id)
+    if request.unit is not None:
+        decision, wanted = book.decision_of(problem, request.unit), f"for unit {request.unit!r}"
+    else:
+        assert request.decision_id is not None
+        decision, wanted = book.decision(problem, request.decision_id), repr(request.decision_id)
+    if decision is None:
+        raise Refusal(
+            404,
+            "unknown_decision",
+            f"{problem.name!r} has no decision {wanted}. Select first, or send round_id for a "
+            "round that had no select. Decisions past retention_days are gone.",
+        )
+    return decision
+
+
+def _is_duplicate(choice: Choice, outcome: Outcome, event: Event) -> bool:
+    if choice.combine and event.id is None:
+        raise invalid(
+            "event_id_required",
+            "event_id: under deadline.combine each outcome needs its own, so that a retry "
+            "is not counted twice.",
+        )
+    for earlier in outcome.events:
+        if earlier.id != event.id:
+            continue
+        if (earlier.arms, earlier.values, earlier.actual) == (
+            event.arms,
+            event.values,
+            event.actual,
+        ):
+            return True
+        raise conflict(
+            "feedback_conflict",
+            f"event_id {event.id!r} already has another value. Use a new one for each outcome."
+            if choice.combine
+            else "This decision already has a different outcome. To report several for one "
+            "decision, set deadline.combine on the problem and give each an event_id.",
+        )
+    return False
+
+
+def _is_clipped(problem: Problem, choice: Choice, events: list[Event]) -> bool:
+    metric = problem.settings.metric
+    clipped = needs_clipping(problem, events[-1].values, metric)
+    if choice.combine == "sum":
+        total = combined(choice, events).values or events[-1].values
+        clipped |= needs_clipping(problem, total, f"This decision's summed {metric}")
+    return clipped
+
+
+def _require_room(decision: Decision, outcome: Outcome) -> None:
+    if len(outcome.events) >= limits.EVENTS or len(decision.outcome or "") > limits.EVENT_BYTES:
+        raise invalid(
+            "too_many_events",
+            f"A decision takes at most {limits.EVENTS:,} outcomes, and 1 MB of them. "
+            "Combine them before sending.",
+        )
+
+
+def _record(
+    book: Book, problem: Problem, decision: Decision, choice: Choice, outcome: Outcome, event: Event
+) -> FeedbackStatus:
+    is_settled = decision.status in ("applied", "defaulted")
+    # The verdict of an arm against itself is known, so it is neither awaited nor ever late.
+    is_foregone = problem.kind == "duel" and choice.arms[0] == choice.arms[1]
+    outcome.events.append(event)
+    if not is_settled and (decision.due is None or is_foregone):
+        segment = admitted_segment(book, problem, decision.segment)
+        learn(book, problem, segment, decision, choice, outcome)
+        return "applied"
+
+    event.late = is_settled and not is_foregone
+    decision.outcome = as_text(outcome)
+    if event.late:
+        if sum(each.late for each in outcome.events) == 1:
+            book.tally.count_late(decision, choice)
+        return "late"
+    if is_settled:
+        return "applied"
+    decision.status = "held"
+    return "held"

@@ -1,0 +1,81 @@
+"""Teaching a segment one result: the only place where a learner changes."""
+
+from regretless.core.book import Book
+from regretless.core.decision import Choice, Decision, Outcome, as_text
+from regretless.core.problem import Problem
+from regretless.core.results import Result, result_of
+from regretless.core.scoring import own_outcome, scores_of
+from regretless.core.segment import Segment
+from regretless.learners.interface import Round
+
+
+def settle(book: Book, problem: Problem, decision: Decision) -> None:
+    """Learn a decision whose time is up, from its held feedback or else its default."""
+    choice, outcome = decision.read()
+    learn(book, problem, book.segment(problem, decision.segment), decision, choice, outcome)
+    book.update(decision)
+
+
+def learn(
+    book: Book,
+    problem: Problem,
+    segment: Segment,
+    decision: Decision,
+    choice: Choice,
+    outcome: Outcome,
+) -> None:
+    """Changes `decision`, which the caller then writes."""
+    result = result_of(problem, choice, outcome.events)
+    learner = problem.learner
+    before = after = problem.state_of(segment)
+    if round_ := _as_round(problem, choice, result):
+        after = learner.learn(before, round_)
+    outcome.changed = learner.changes(after) > learner.changes(before)
+    outcome.own = own_outcome(problem, segment, choice, result)
+    scores = scores_of(problem, result)
+
+    decision.status = "applied" if outcome.events else "defaulted"
+    decision.due = None
+    decision.outcome = as_text(outcome)
+    book.store(problem, decision.segment, Segment(segment.learned + 1, problem.layout, after))
+    book.tally.count_result(problem.kind, decision, choice, outcome, scores)
+
+
+def _as_round(problem: Problem, choice: Choice, result: Result) -> Round | None:
+    """In positions and losses. None if the arms concerned have all been removed."""
+    eligible, places = problem.survivors(choice.eligible)
+    observed, values = _surviving(problem, result.arms, result.values)
+    if not observed or not len(eligible):
+        return None
+    logged = choice.probabilities or [0.0] * len(choice.arms)
+    chosen, probabilities = _surviving(problem, choice.arms, logged)
+    return Round(
+        eligible,
+        chosen,
+        None if choice.probabilities is None else probabilities,
+        observed,
+        _as_losses(problem, values),
+        choice.note(places),
+        choice.context,
+        result.actual,
+    )
+
+
+def _surviving(
+    problem: Problem, arms: list[int], values: list[float]
+) -> tuple[list[int], list[float]]:
+    position = problem.position_by_id
+    try:
+        return [position[arm] for arm in arms], values
+    except KeyError:
+        kept = [place for place, arm in enumerate(arms) if arm in position]
+        return [position[arms[place]] for place in kept], [values[place] for place in kept]
+
+
+def _as_losses(problem: Problem, values: list[float]) -> list[float]:
+    is_reward = problem.settings.metric == "reward"
+    if problem.learner.scale_free or problem.settings.range is None:
+        return [-value for value in values] if is_reward else values
+    lowest, highest = problem.settings.range
+    best = highest if is_reward else lowest
+    return [abs(value - best) / (highest - lowest) for value in values]

@@ -1,0 +1,33 @@
+"""What /select and /feedback answer."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Assignment = Literal["new", "repeated", "reassigned"]
+FeedbackStatus = Literal["applied", "duplicate", "held", "late"]
+
+
+class Chosen(Struct, gc=False):
+    arm: str
+    value: Any
+    probability: float
+
+
+class SelectReply(Struct, omit_defaults=True, gc=False):
+    """With `choices`, the top-level arm, value and probability are those of the first."""
+
+    problem: str
+    decision_id: str
+    arm: str
+    value: Any
+    probability: float
+    assignment: Assignment
+    choices: list[Chosen] | None = None
+    distribution: dict[str, float] | None = None
+
+
+class FeedbackReply(Struct, omit_defaults=True, gc=False):
+    status: FeedbackStatus
+    clipped: bool = False
+    missing: list[str] = []

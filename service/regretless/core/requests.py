@@ -1,0 +1,91 @@
+"""The bodies of /select and /feedback."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from regretless.core import limits
+from regretless.core.fields import (
+    PRINTABLE_PATTERN,
+    Body,
+    Identifier,
+    Label,
+    Labels,
+    MetadataText,
+    Moment,
+    Number,
+    ProblemName,
+)
+
+
+def _present(context: dict[str, Any]) -> dict[str, float | str]:
+    return {
+        name: float(value) if isinstance(value, bool) else value
+        for name, value in context.items()
+        if value is not None
+    }
+
+
+_ContextNumber = Annotated[float, Field(ge=-1e30, le=1e30)]
+_ContextText = Annotated[str, Field(max_length=200, pattern=PRINTABLE_PATTERN)]
+_Context = Annotated[
+    dict[Label, _ContextNumber | _ContextText | bool | None],
+    Field(max_length=limits.CONTEXT_NAMES),
+    AfterValidator(_present),
+]
+_ByArm = Annotated[dict[Label, Number | None], Field(max_length=limits.ARMS)]
+
+
+class SelectRequest(Body):
+    problem: ProblemName
+    decision_id: Identifier | None = None
+    """Your own id for the decision. Sending it again returns the same decision."""
+    unit: Label | None = None
+    """A user or conversation that keeps its decision. In place of `decision_id`."""
+    segment: Label | None = None
+    """A separate learner inside the problem."""
+    eligible: Labels | None = None
+    """Only these arms may be chosen now."""
+    context: _Context | None = None
+    """Named numbers and strings, for the `contextual` algorithm."""
+    include_distribution: bool = False
+    metadata: MetadataText = None
+    """Any JSON. It is only logged."""
+
+
+class FeedbackRequest(Body):
+    problem: ProblemName
+    decision_id: Identifier | None = None
+    unit: Label | None = None
+    """Stands for that unit's current decision."""
+    round_id: Identifier | None = None
+    """Your own id for a round that had no select."""
+
+    loss: Number | None = None
+    reward: Number | None = None
+    losses: _ByArm | None = None
+    rewards: _ByArm | None = None
+    winner: Label | None = None
+    tie: Literal[True] | None = None
+    predictions: _ByArm | None = None
+    actual: Number | None = None
+
+    event_id: Identifier | None = None
+    """Tells a decision's outcomes apart under `deadline.combine`."""
+    metadata: MetadataText = None
+
+    segment: Label | None = None
+    occurred_at: Moment | None = None
+    arm: Label | None = None
+    probability: Annotated[float, Field(ge=limits.SMALLEST_PROBABILITY, le=1)] | None = None
+    context: _Context | None = None
+
+    @model_validator(mode="after")
+    def _names_one_round(self) -> Self:
+        if (self.decision_id, self.unit, self.round_id).count(None) != 2:
+            raise ValueError("send exactly one of decision_id, unit and round_id")
+        if self.round_id is None:
+            for field in ("segment", "occurred_at", "arm", "probability", "context"):
+                if getattr(self, field) is not None:
+                    raise ValueError(f"{field} goes only with round_id; a decision knows its own")
+        return self

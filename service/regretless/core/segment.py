@@ -1,0 +1,53 @@
+"""What one learner has learned, and its stored form."""
+
+from typing import Any
+from zlib import crc32
+
+import msgspec
+from msgspec import Struct
+
+from regretless.core.spans import Spans
+from regretless.learners.codec import decode_state, encode_state
+from regretless.learners.interface import State
+
+STATE_FORMAT = 1
+
+
+class Segment(Struct):
+    learned: int
+    layout: Spans
+    """The ids of the arms that `state` is laid out for."""
+    state: State
+    offers: dict[Any, Any] = {}
+    """Solved distributions, so that selects between two feedbacks solve once."""
+
+
+class _Stored(Struct, array_like=True):
+    format: int
+    layout: Spans
+    state: bytes
+
+
+_decode = msgspec.msgpack.Decoder(_Stored).decode
+
+
+def _checksum(data: bytes) -> bytes:
+    return crc32(data).to_bytes(4)
+
+
+def pack(segment: Segment) -> bytes:
+    data = msgspec.msgpack.encode(
+        _Stored(STATE_FORMAT, segment.layout, encode_state(segment.state))
+    )
+    return _checksum(data) + data
+
+
+def unpack(packed: bytes, learned: int, state_type: type[State]) -> Segment:
+    """Raises ValueError for anything but a whole state of this format."""
+    data = packed[4:]
+    if packed[:4] != _checksum(data):
+        raise ValueError("the checksum does not match")
+    stored = _decode(data)
+    if stored.format != STATE_FORMAT:
+        raise ValueError(f"format {stored.format} is from a newer release")
+    return Segment(learned, stored.layout, decode_state(stored.state, state_type))

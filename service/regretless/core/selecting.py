@@ -1,0 +1,143 @@
+"""The rules of /select. Selecting never changes a learner."""
+
+import numpy as np
+
+from regretless.core.book import Book, admitted_segment
+from regretless.core.coherence import TIE
+from regretless.core.decision import Choice, Decision, as_text
+from regretless.core.errors import conflict, invalid
+from regretless.core.offer import by_name, digest_of, eligible_positions, make_offer
+from regretless.core.problem import Problem, value_of
+from regretless.core.replies import Assignment, Chosen, SelectReply
+from regretless.core.requests import SelectRequest
+from regretless.core.spans import from_spans
+from regretless.core.times import SECOND
+
+
+def select(book: Book, problem: Problem, request: SelectRequest, fresh_id: str) -> SelectReply:
+    """`fresh_id` names the decision unless the caller did."""
+    assignment: Assignment = "new"
+    if request.unit is not None:
+        if request.decision_id is not None:
+            raise invalid("invalid_request", "Send unit or decision_id, not both.")
+        earlier = book.decision_of(problem, request.unit)
+        if earlier and is_sticky(problem, earlier, book.tick()):
+            if is_eligible(problem, earlier, request.eligible):
+                return repeat(book, problem, request, earlier)
+            assignment = "reassigned"
+    elif request.decision_id and (earlier := book.decision(problem, request.decision_id)):
+        _require_same_inputs(request, earlier)
+        return repeat(book, problem, request, earlier)
+    return _decide(book, problem, request, request.decision_id or fresh_id, assignment)
+
+
+def is_sticky(problem: Problem, decision: Decision, now: int) -> bool:
+    return now < decision.time + problem.settings.sticky_seconds * SECOND
+
+
+def is_eligible(problem: Problem, decision: Decision, names: list[str] | None) -> bool:
+    arms = decision.read()[0].arms
+    if names is None:
+        live = problem.position_by_id
+        return all(each in live and not problem.arm_by_id[each].paused for each in arms)
+    return set(arms) <= set(problem.ids[eligible_positions(problem, names)].tolist())
+
+
+def _require_same_inputs(request: SelectRequest, earlier: Decision) -> None:
+    choice, _ = earlier.read()
+    differences = {
+        "a round_id": earlier.imported is not None,
+        "a select with another segment": earlier.segment != (request.segment or ""),
+        "a select with other eligible arms": choice.asked != _asked(request),
+        "a select with another context": choice.context != (request.context or None),
+    }
+    for use, differs in differences.items():
+        if differs:
+            detail = f"decision_id {earlier.id!r} was already used for {use}. Use a new id."
+            raise conflict("decision_conflict", detail)
+
+
+def _asked(request: SelectRequest) -> str | None:
+    return None if request.eligible is None else digest_of(request.eligible)
+
+
+def _shows_distribution(problem: Problem, request: SelectRequest) -> bool:
+    return request.include_distribution or problem.kind == "blend"
+
+
+def _decide(
+    book: Book, problem: Problem, request: SelectRequest, decision_id: str, assignment: Assignment
+) -> SelectReply:
+    segment_name = request.segment or ""
+    segment = admitted_segment(book, problem, segment_name)
+    offer = make_offer(problem, segment, request.eligible, request.context)
+    places = offer.draw(problem, segment_name, decision_id)
+    choice = Choice(
+        [offer.ids.item(place) for place in places],
+        [offer.played.item(place) for place in places],
+        offer.spans,
+        asked=_asked(request),
+        metadata=request.metadata,
+        context=request.context or None,
+    )
+    if problem.learner.takes_notes:
+        choice.keep(offer.note(problem, [offer.eligible.item(place) for place in places]))
+
+    now, due = book.tick(), None
+    if deadline := problem.deadline:
+        due = now + round(deadline.seconds * SECOND)
+        choice.default, choice.combine = deadline.default, deadline.combine
+    if problem.kind == "duel":
+        choice.default = TIE
+        if choice.arms[0] == choice.arms[1]:
+            due = now  # An arm against itself needs no verdict.
+
+    reply = _reply(problem, decision_id, choice, assignment)
+    if _shows_distribution(problem, request):
+        choice.distribution = offer.played.tobytes()
+        reply.distribution = by_name(problem, offer.ids, offer.played)
+
+    decision = Decision(problem.id, decision_id, now, segment_name, "pending", as_text(choice))
+    decision.due = due
+    if request.unit is not None:
+        decision.unit, decision.sticky = request.unit, 1
+    book.add(decision)
+    book.tally.count_decision(decision, choice)
+    return reply
+
+
+def repeat(
+    book: Book,
+    problem: Problem,
+    request: SelectRequest,
+    decision: Decision,
+    assignment: Assignment = "repeated",
+) -> SelectReply:
+    choice, _ = decision.read()
+    reply = _reply(problem, decision.id, choice, assignment)
+    if _shows_distribution(problem, request):
+        if choice.distribution:
+            ids, played = from_spans(choice.eligible), np.frombuffer(choice.distribution)
+        else:
+            segment = book.segment(problem, decision.segment)
+            offer = make_offer(problem, segment, request.eligible, choice.context)
+            ids, played = offer.ids, offer.played
+        reply.distribution = by_name(problem, ids, played)
+    return reply
+
+
+def _reply(
+    problem: Problem, decision_id: str, choice: Choice, assignment: Assignment
+) -> SelectReply:
+    assert choice.probabilities, "only imported rounds lack probabilities"
+    first = problem.arm_by_id[choice.arms[0]]
+    reply = SelectReply(
+        problem.name, decision_id, first.name, value_of(first), choice.probabilities[0], assignment
+    )
+    if problem.kind in ("slate", "duel"):
+        arms = map(problem.arm_by_id.__getitem__, choice.arms)
+        reply.choices = [
+            Chosen(arm.name, value_of(arm), probability)
+            for arm, probability in zip(arms, choice.probabilities, strict=True)
+        ]
+    return reply
