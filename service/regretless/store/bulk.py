@@ -1,0 +1,83 @@
+"""Statements that move any number of rows as one JSON value.
+
+That makes one round trip and one release of the interpreter lock, with no limit on parameters.
+A row is a tuple or an array-like struct, in the order of the statement's columns.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Executable,
+    Select,
+    Subquery,
+    Table,
+    and_,
+    select,
+    true,
+    update,
+)
+
+from regretless.store.dialects import Dialect
+
+R = TypeVar("R")
+
+_encode = msgspec.json.Encoder().encode
+
+
+def as_parameter(rows: Sequence[Any]) -> dict[str, str]:
+    return {"rows": _encode(rows).decode()}
+
+
+def matching(table: Table, given: Subquery, names: Iterable[str]) -> ColumnElement[bool]:
+    return and_(*(table.c[name] == given.c[name] for name in names))
+
+
+def columns_of(table: Table, names: Iterable[str]) -> list[Column[Any]]:
+    return [table.c[name] for name in names]
+
+
+class Read(Generic[R]):
+    def __init__(self, dialect: Dialect, query: Select[*tuple[Any, ...]], row: type[R]) -> None:
+        self._statement = select(dialect.pack(list(query.subquery().c)))
+        self._decode = msgspec.json.Decoder(list[row]).decode  # type: ignore[valid-type]
+
+    def __call__(self, connection: Connection, **parameters: Any) -> list[R]:
+        return self._decode(connection.execute(self._statement, parameters).scalar_one())
+
+    def for_keys(self, connection: Connection, keys: Sequence[Any]) -> list[R]:
+        return self(connection, **as_parameter(keys)) if keys else []
+
+
+class Write:
+    def __init__(self, statement: Executable) -> None:
+        self._statement = statement
+
+    def __call__(self, connection: Connection, rows: Sequence[Any]) -> None:
+        if rows:
+            connection.execute(self._statement, as_parameter(rows))
+
+
+def inserting(
+    dialect: Dialect, table: Table, replace: Sequence[str] = (), add: Sequence[str] = ()
+) -> Write:
+    """Whole rows. Where the key exists: replace some columns, add to some, or else lose a race."""
+    rows = select(dialect.unpack(list(table.c))).where(true())  # SQLite's parser needs a WHERE.
+    statement = dialect.insert(table).from_select(list(table.c), rows)
+    changes: dict[str, Any] = {name: statement.excluded[name] for name in replace}
+    changes |= {name: table.c[name] + statement.excluded[name] for name in add}
+    if changes:
+        statement = statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+    return Write(statement)
+
+
+def updating(dialect: Dialect, table: Table, *changed: str) -> Write:
+    """Each row is the primary key, then the changed columns."""
+    key = table.primary_key.columns.keys()
+    given = dialect.unpack(columns_of(table, [*key, *changed]))
+    values = {name: given.c[name] for name in changed}
+    return Write(update(table).where(matching(table, given, key)).values(values))

@@ -1,0 +1,57 @@
+"""Transactions: one writing connection a process, and a small pool for readers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, Engine, exc, select
+
+from regretless.store.dialects import dialect_for
+from regretless.store.errors import Unavailable
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.dialect = dialect_for(url)
+        self._writer = self.dialect.engine(writing=True)
+        self._readers = self.dialect.engine(writing=False)
+        self._now = select(self.dialect.now)
+
+    @contextmanager
+    def writing(self, begin: str | None = None) -> Iterator[Connection]:
+        """Leaving the block without an error means that its writes are on disk."""
+        try:
+            with (
+                self.dialect.writers_turn(),
+                self._transaction(self._writer, begin or self.dialect.begin_write) as connection,
+            ):
+                yield connection
+        except OSError as error:
+            raise Unavailable(str(error)) from None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One consistent snapshot. Keep it short: it holds back the log's clean-up."""
+        with self._transaction(self._readers, self.dialect.begin_read) as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, engine: Engine, begin: str) -> Iterator[Connection]:
+        committing = False
+        try:
+            with engine.connect() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+                committing = True
+                connection.commit()
+        except exc.DBAPIError as error:
+            raise self.dialect.classify(error.orig, committing) from None
+        except exc.TimeoutError:
+            raise Unavailable("every database connection is busy") from None
+
+    def now(self, connection: Connection) -> int:
+        """The database's clock, which every replica shares."""
+        return connection.execute(self._now).scalar_one()
+
+    def close(self) -> None:
+        self._readers.dispose()
+        self._writer.dispose()

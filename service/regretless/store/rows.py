@@ -1,0 +1,49 @@
+"""Problems and learners as rows. Decisions and totals are stored just as `core` has them."""
+
+import msgspec
+from msgspec import Struct
+
+from regretless.core.definition import Definition, Roster, Settings
+from regretless.core.errors import damaged
+from regretless.core.problem import Problem
+
+
+class ProblemRow(Struct, array_like=True):
+    id: int
+    name: str
+    version: int
+    """Random, so that a cache cannot mistake a restored database for the one it knew."""
+    segments: int
+    generation: int
+    timed: int
+    """1 once any of its decisions may have had a deadline."""
+    deleted: int | None
+    secret: str
+    settings: str
+    roster: str
+    """Read back empty when the caller already has this version."""
+
+    def problem(self) -> Problem:
+        try:
+            settings = msgspec.json.decode(self.settings, type=Settings)
+            roster = msgspec.json.decode(self.roster, type=Roster)
+        except msgspec.DecodeError:
+            remedy = "Restore a backup, or delete the problem and create it again."
+            raise damaged(f"definition of {self.name!r}", remedy) from None
+        definition = Definition(settings, roster, self.secret, self.generation)
+        return Problem(self.id, self.name, self.version, definition)
+
+
+class LearnerRow(Struct, array_like=True):
+    problem_id: int
+    generation: int
+    segment: str
+    version: int
+    learned: int
+    state: str
+    """Base64. Read back empty when the caller already has this version."""
+
+
+def deleted_name(problem_id: int) -> str:
+    """Frees the name at once. No user's name starts this way, and it sorts before them all."""
+    return f"#{problem_id}"

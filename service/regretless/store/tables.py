@@ -1,0 +1,107 @@
+"""The schema. Every key starts with the problem, and no rule spans two, so it can be sharded."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    PrimaryKeyConstraint,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+from regretless.core.totals import KEY_FIELDS, SUM_FIELDS, Total
+
+metadata = MetaData()
+
+# Byte order is the same in both databases and in Python, and no locale upgrade can change it.
+_Key = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def _required(name: str, column_type: Any) -> Column[Any]:
+    return Column(name, column_type, nullable=False, autoincrement=False)
+
+
+def _partial(condition: str) -> dict[str, Any]:
+    return {"sqlite_where": text(condition), "postgresql_where": text(condition)}
+
+
+problems = Table(
+    "problems",
+    metadata,
+    _required("id", BigInteger),
+    _required("name", _Key),
+    _required("version", BigInteger),
+    _required("segments", Integer),
+    _required("generation", Integer),
+    _required("timed", Integer),
+    Column("deleted", BigInteger),
+    _required("secret", Text),
+    _required("settings", Text),
+    _required("roster", Text),
+    PrimaryKeyConstraint("id", name="problems_key"),
+    UniqueConstraint("name", name="problems_name"),
+)
+
+learners = Table(
+    "learners",
+    metadata,
+    _required("problem_id", BigInteger),
+    _required("generation", Integer),
+    _required("segment", _Key),
+    _required("version", BigInteger),
+    _required("learned", BigInteger),
+    _required("state", Text),
+    PrimaryKeyConstraint("problem_id", "generation", "segment", name="learners_key"),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    _required("problem_id", BigInteger),
+    _required("id", _Key),
+    _required("time", BigInteger),
+    _required("segment", _Key),
+    _required("status", Text),
+    _required("choice", Text),
+    Column("outcome", Text),
+    Column("due", BigInteger),
+    Column("unit", _Key),
+    _required("sticky", Integer),
+    Column("imported", BigInteger),
+    PrimaryKeyConstraint("problem_id", "id", name="decisions_key"),
+    Index("decisions_time", "problem_id", "time", "id"),
+    Index("decisions_due", "problem_id", "due", **_partial("due IS NOT NULL")),
+    Index("decisions_unit", "problem_id", "unit", unique=True, **_partial("sticky = 1")),
+)
+
+_TOTAL_TYPES = {int: BigInteger, float: Double, str: _Key}
+totals = Table(
+    "totals",
+    metadata,
+    *(
+        _required(name, _TOTAL_TYPES[Total.__annotations__[name]])
+        for name in KEY_FIELDS + SUM_FIELDS
+    ),
+    PrimaryKeyConstraint(*KEY_FIELDS, name="totals_key"),
+    sqlite_with_rowid=False,
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    _required("id", _Key),
+    _required("digest", Text),
+    _required("role", Text),
+    Column("problems", Text),
+    _required("label", Text),
+    _required("created", BigInteger),
+    Column("revoked", BigInteger),
+    PrimaryKeyConstraint("id", name="api_keys_key"),
+)

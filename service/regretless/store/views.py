@@ -1,0 +1,150 @@
+"""Reads for people and reports. Each is bounded, and takes no lock."""
+
+from collections.abc import Collection
+
+import msgspec
+from sqlalchemy import Connection, func, literal_column, select, tuple_
+
+from regretless.core.decision import Decision
+from regretless.core.definition import Settings
+from regretless.core.errors import unknown_problem
+from regretless.core.problem import Problem
+from regretless.core.totals import WIDTHS
+from regretless.store.bulk import Read
+from regretless.store.dialects import Dialect
+from regretless.store.rows import ProblemRow
+from regretless.store.tables import decisions, learners, problems, totals
+
+_RECENT_ROWS = 500
+
+
+class Listed(msgspec.Struct):
+    id: int
+    name: str
+    version: int
+    segments: int
+    settings: Settings
+
+
+def problem_row(connection: Connection, name: str) -> ProblemRow:
+    row = connection.execute(select(problems).where(problems.c.name == name)).first()
+    if row is None:
+        raise unknown_problem(name)
+    return ProblemRow(*row)
+
+
+def refreshed(connection: Connection, problem: Problem) -> Problem:
+    """The problem as it is now, so that a long read knows the arms added since it began."""
+    version = connection.scalar(select(problems.c.version).where(problems.c.id == problem.id))
+    if version == problem.version:
+        return problem
+    row = problem_row(connection, problem.name)
+    if row.id != problem.id:
+        raise unknown_problem(problem.name)
+    return row.problem()
+
+
+def list_problems(
+    connection: Connection,
+    after: str = "",
+    most: int | None = None,
+    among: Collection[str] | None = None,
+) -> list[Listed]:
+    """In order of name. A damaged problem is left out, so that it cannot hide the others."""
+    columns = problems.c["id", "name", "version", "segments", "settings"]
+    query = select(*columns).where(problems.c.name > after, problems.c.deleted.is_(None))
+    if among is not None:
+        query = query.where(problems.c.name.in_(among))
+    found = []
+    for *head, settings in connection.execute(query.order_by(problems.c.name).limit(most)).all():
+        try:
+            found.append(Listed(*head, msgspec.json.decode(settings, type=Settings)))  # type: ignore[call-arg]
+        except msgspec.DecodeError:
+            continue
+    return found
+
+
+def list_segments(
+    connection: Connection, name: str, after: str, most: int
+) -> list[tuple[str, int]]:
+    head = select(problems.c.id, problems.c.generation).where(problems.c.name == name)
+    problem = connection.execute(head).first()
+    if problem is None:
+        raise unknown_problem(name)
+    query = (
+        select(learners.c.segment, learners.c.learned)
+        .where(learners.c.problem_id == problem.id, learners.c.generation == problem.generation)
+        .where(learners.c.segment > after)
+        .order_by(learners.c.segment)
+        .limit(most)
+    )
+    return [(segment, learned) for segment, learned in connection.execute(query)]
+
+
+class Window(msgspec.Struct, frozen=True):
+    """From `start` up to but not including `stop`. None is no limit, or every segment."""
+
+    start: int | None = None
+    stop: int | None = None
+    segment: str | None = None
+
+
+def log_page(
+    dialect: Dialect,
+    connection: Connection,
+    problem_id: int,
+    window: Window,
+    most: int,
+    after: Decision | None = None,
+    newest_first: bool = False,
+) -> list[Decision]:
+    """The next decisions in order of time."""
+    query = select(decisions).where(decisions.c.problem_id == problem_id)
+    # With a keyset, its own side of the window is implied, and would draw the planner away from it.
+    if window.start is not None and (after is None or newest_first):
+        query = query.where(decisions.c.time >= window.start)
+    if window.stop is not None and (after is None or not newest_first):
+        query = query.where(decisions.c.time < window.stop)
+    if window.segment is not None:
+        query = query.where(decisions.c.segment == window.segment)
+    order = [decisions.c.time, decisions.c.id]
+    if after is not None:
+        place, last = tuple_(*order), (after.time, after.id)
+        query = query.where(place < last if newest_first else place > last)
+    query = query.order_by(*(each.desc() if newest_first else each for each in order)).limit(most)
+    page = Read(dialect, query, Decision)(connection)
+    page.sort(key=lambda decision: (decision.time, decision.id), reverse=newest_first)
+    return page
+
+
+class RecentCounts(msgspec.Struct):
+    decisions: int
+    learned: int
+    defaulted: int
+    late: int
+
+
+def recent_counts(connection: Connection, problem_id: int, before: int) -> RecentCounts:
+    """Over the latest periods before a time: a bounded read, whatever the size of the log."""
+    columns = totals.c[*RecentCounts.__struct_fields__]
+    sums, room = [0] * len(columns), _RECENT_ROWS
+    for width in WIDTHS:
+        latest = (
+            select(*columns)
+            .where(totals.c.problem_id == problem_id, totals.c.segmented == 0)
+            .where(totals.c.width == width, totals.c.start < before)
+            .order_by(totals.c.start.desc())
+            .limit(room)
+            .subquery()
+        )
+        rows, *found = connection.execute(select(func.count(), *map(func.sum, latest.c))).one()
+        sums = [total + int(each or 0) for total, each in zip(sums, found, strict=True)]
+        room -= rows
+    return RecentCounts(*sums)
+
+
+def has_units(connection: Connection, problem_id: int) -> bool:
+    sticky = select(decisions.c.unit).where(
+        decisions.c.problem_id == problem_id, decisions.c.sticky == literal_column("1")
+    )
+    return connection.scalar(sticky.order_by(decisions.c.unit).limit(1)) is not None
