@@ -1,0 +1,1 @@
+"""Group commit, deadlines and retention: joins the rules to the store."""

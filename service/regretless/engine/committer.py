@@ -1,0 +1,205 @@
+"""The bounded queue in front of the database, and the task that drains it."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+import structlog
+
+from regretless import metrics
+from regretless.core import limits
+from regretless.core.errors import Refusal
+from regretless.engine.commands import Command
+from regretless.engine.transaction import CHUNK, DEFERRED, Part, Transactor, internal_error
+from regretless.store.errors import Raced, Unavailable
+
+QUEUE_COMMANDS = 30_000
+# Batches may not take these last places, so that they cannot shut single requests out.
+_RESERVED_FOR_SINGLES = 5_000
+PATIENCE_SECONDS = 4.0
+_LOCKED_PAUSE_SECONDS = 0.002
+_OUTAGE_PAUSE_SECONDS = 0.05
+
+_log = structlog.get_logger()
+
+
+class _Job:
+    """One caller's commands. A single request is a batch of one."""
+
+    __slots__ = ("commands", "done", "failures", "progressed", "results", "room", "waiting")
+
+    def __init__(self, commands: Sequence[Command], done: asyncio.Future[list[Any]]) -> None:
+        self.commands = commands
+        self.done = done
+        self.waiting = list(range(len(commands)))
+        self.results: list[Any] = [None] * len(commands)
+        self.room = limits.REPLY_BYTES
+        self.progressed = time.monotonic()
+        self.failures = 0
+
+
+class Committer:
+    def __init__(self, transactor: Transactor) -> None:
+        self._transactor = transactor
+        self._queue: deque[_Job] = deque()
+        self._running: list[tuple[_Job, int]] = []
+        self._waiting = 0
+        self._chunk = CHUNK
+        self._arrived = asyncio.Event()
+        self._is_failing = False
+        self.outages = 0
+        """How many transactions have found the database unavailable."""
+
+    def submit(self, commands: Sequence[Command]) -> asyncio.Future[list[Any]]:
+        """Each command's result or Refusal, in order, once it is on disk."""
+        reserved = _RESERVED_FOR_SINGLES if len(commands) > 1 else 0
+        if self._waiting + len(commands) + reserved > QUEUE_COMMANDS:
+            raise Refusal(
+                503, "overloaded", "The queue is full. Nothing changed; try again shortly."
+            )
+        job = _Job(commands, asyncio.get_running_loop().create_future())
+        self._waiting += len(commands)
+        self._queue.append(job)
+        self._arrived.set()
+        return job.done
+
+    async def call(self, command: Command) -> Any:
+        (result,) = await self.submit((command,))
+        if isinstance(result, Refusal):
+            raise result
+        return result
+
+    async def run(self) -> None:
+        thread = ThreadPoolExecutor(1, "committer")
+        try:
+            while True:
+                if not self._queue:
+                    self._arrived.clear()
+                    await self._arrived.wait()
+                await self._commit_chunk(thread)
+        finally:
+            thread.shutdown(wait=False)
+
+    async def _commit_chunk(self, thread: ThreadPoolExecutor) -> None:
+        parts = self._take()
+        loop = asyncio.get_running_loop()
+        self._arrived.clear()
+        pause = 0.0
+        try:
+            results = await loop.run_in_executor(thread, self._transactor.commit, parts)
+        except Raced:
+            metrics.RETRIES.inc()
+        except Unavailable as error:
+            pause = self._on_outage(error, parts)
+        except Exception:
+            self._on_fault()
+        else:
+            pause = 0.0 if self._on_commit(results) else _LOCKED_PAUSE_SECONDS
+        self._queue.extendleft(job for job, _ in reversed(self._running) if job.waiting)
+        self._running = []
+        if pause:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._arrived.wait(), pause)
+
+    def _take(self) -> list[Part]:
+        """One command from every caller, then the room that is left in order of arrival."""
+        jobs = [self._queue.popleft() for _ in range(min(len(self._queue), self._chunk))]
+        spare = self._chunk - len(jobs)
+        for job in jobs:
+            extra = min(len(job.waiting) - 1, spare)
+            spare -= extra
+            self._running.append((job, 1 + extra))
+        # If the transaction has no room for everything, it is the largest part that waits.
+        self._running.sort(key=lambda taken: taken[1])
+        return [
+            Part([job.commands[index] for index in job.waiting[:count]], job.room)
+            for job, count in self._running
+        ]
+
+    def _on_commit(self, results: list[list[Any]]) -> bool:
+        """False if everything was deferred."""
+        if self._is_failing:
+            _log.info("the database is back")
+        self._is_failing, self._chunk = False, min(CHUNK, 2 * self._chunk)
+        now, before = time.monotonic(), self._waiting
+        for (job, count), part in zip(self._running, results, strict=True):
+            if not job.waiting:
+                continue
+            deferred = []
+            for index, result in zip(job.waiting, part, strict=False):
+                if result is DEFERRED:
+                    deferred.append(index)
+                else:
+                    job.results[index] = result
+                    job.room -= len(result) if type(result) is bytes else 0
+            if len(deferred) < count:
+                job.progressed, job.failures = now, 0
+                self._advance(job, count, deferred)
+        return self._waiting < before
+
+    def _on_outage(self, error: Unavailable, parts: list[Part]) -> float:
+        if not self._is_failing:
+            _log.error("the database is unavailable", reason=str(error))
+        self._is_failing = True
+        self.outages += 1
+        for (job, _), part in zip(self._running, parts, strict=True):
+            job.failures += 1
+            for command in part.commands:
+                command.in_doubt |= error.in_doubt
+            doubtful = [command for command in part.commands if command.in_doubt]
+            # One more try covers a stale connection. Doubt is worth trying for until patience ends.
+            if not all(each.repeatable for each in doubtful) or (job.failures > 1 and not doubtful):
+                self._give_up(job, running=0)
+        return _OUTAGE_PAUSE_SECONDS
+
+    def _on_fault(self) -> None:
+        """Something in the chunk breaks the transaction: halve until it is alone."""
+        taken = sum(count for _, count in self._running)
+        self._chunk = max(1, taken // 2)
+        job = self._running[0][0]
+        if taken == 1 and job.waiting:
+            _log.exception("transaction failed", problem=job.commands[job.waiting[0]].problem)
+            job.results[job.waiting[0]] = internal_error()
+            self._advance(job, 1, [])
+
+    def _advance(self, job: _Job, count: int, deferred: list[int]) -> None:
+        job.waiting[:count] = deferred
+        self._waiting -= count - len(deferred)
+        if not job.waiting and not job.done.done():
+            job.done.set_result(job.results)
+
+    def _give_up(self, job: _Job, running: int) -> None:
+        unknown, refused = _outcome_unknown(), _unavailable()
+        for place, index in enumerate(job.waiting):
+            is_doubtful = place < running or job.commands[index].in_doubt
+            job.results[index] = unknown if is_doubtful else refused
+        self._advance(job, len(job.waiting), [])
+
+    async def watch(self) -> None:
+        """Answer callers within seconds, even when the database hangs instead of failing."""
+        while True:
+            await asyncio.sleep(PATIENCE_SECONDS / 8)
+            metrics.QUEUED.set(self._waiting)
+            stale = time.monotonic() - PATIENCE_SECONDS
+            for job, running in (*self._running, *((job, 0) for job in self._queue)):
+                if job.waiting and job.progressed < stale:
+                    self._give_up(job, running)
+            self._queue = deque(job for job in self._queue if job.waiting)
+
+    async def drain(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(0.01)
+
+
+def _unavailable() -> Refusal:
+    detail = "The database is unreachable, full or busy. Nothing changed; try again shortly."
+    return Refusal(503, "unavailable", detail)
+
+
+def _outcome_unknown() -> Refusal:
+    detail = "The database did not confirm the commit. Send the same request, with the same ids."
+    return Refusal(503, "outcome_unknown", detail)
