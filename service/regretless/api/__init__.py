@@ -1,0 +1,1 @@
+"""HTTP: routes, errors, keys and limits."""

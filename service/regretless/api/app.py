@@ -1,0 +1,80 @@
+"""Putting the service together."""
+
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+
+from regretless import metrics
+from regretless.api.access import Keyring
+from regretless.api.gate import Gate, respond_to
+from regretless.api.openapi import document
+from regretless.api.responses import refused
+from regretless.api.routes import decisions, log, ofrep, operating, pages, problems
+from regretless.api.routes.parameters import refuse_unknown_parameters
+from regretless.core.errors import Refusal, invalid
+from regretless.core.explain import explain
+from regretless.engine.engine import Engine
+from regretless.logs import configure_logs
+from regretless.settings import Settings
+from regretless.store.database import Database
+from regretless.store.errors import StoreError
+
+
+def create_app() -> Gate:
+    """One worker's application. `regretless serve` has already migrated the database."""
+    settings = Settings()
+    configure_logs(settings.log_level)
+    database = Database(settings.database_url.get_secret_value())
+    engine, keyring = Engine(database, settings.resend_seconds), Keyring(database, settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        gc.freeze()  # Or every full collection walks all that was imported, and requests wait.
+        async with engine.running(keyring.run):
+            yield {"engine": engine, "keyring": keyring}
+        metrics.retire_process()
+
+    app = FastAPI(
+        title="Regretless",
+        summary="Choose a model or a parameter, and learn from the outcome.",
+        version=version("regretless"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for kind in (Refusal, StoreError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _handle)
+    for module in (decisions, ofrep, operating, pages):
+        app.include_router(module.router)
+    for module in (problems, log):
+        app.include_router(module.router, dependencies=[Depends(refuse_unknown_parameters)])
+    pages.mount_assets(app)
+    app.openapi = cache(partial(document, app))  # type: ignore[method-assign]
+
+    routes = (route for route in decisions.router.routes if isinstance(route, APIRoute))
+    return Gate(app, keyring, {route.path: route.endpoint for route in routes})
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        # The first part of a location is "query" or "path".
+        errors = [{**each, "loc": each["loc"][1:]} for each in error.errors()]
+        return refused(invalid("invalid_request", explain(errors)))
+    if isinstance(error, HTTPException):
+        code = HTTPStatus(error.status_code).name.lower()
+        detail = f"There is no {request.method} for this path. /docs lists the routes."
+        response = refused(Refusal(error.status_code, code, detail))
+        response.headers.update(error.headers or {})
+        return response
+    return respond_to(error)

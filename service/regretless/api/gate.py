@@ -1,0 +1,75 @@
+"""What every request passes first: keys, errors and metrics, as plain ASGI."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping
+
+import structlog
+from fastapi import FastAPI
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Message, Receive, Scope, Send
+
+from regretless import metrics
+from regretless.api.access import Keyring
+from regretless.api.bodies import Allowance
+from regretless.api.responses import refused
+from regretless.core.errors import Refusal
+from regretless.engine.transaction import internal_error
+from regretless.store.errors import StoreError
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+# Everything else needs a key, so a new route is closed until it is named here.
+_PUBLIC = frozenset(("/", "/docs", "/openapi.json", "/healthz", "/readyz"))
+_PUBLIC_FOLDER = "/assets/"
+
+_log = structlog.get_logger()
+
+
+class Gate:
+    def __init__(self, app: FastAPI, keyring: Keyring, direct: Mapping[str, Endpoint]) -> None:
+        """`direct` endpoints skip FastAPI's routing, which costs more than a decision does."""
+        self.app = app
+        self._keyring = keyring
+        self._direct = direct
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        started, path = time.perf_counter(), scope["path"]
+        endpoint = self._direct.get(path) if scope["method"] == "POST" else None
+        status = 0
+
+        async def send_and_note(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            scope["header_map"] = headers = dict(scope["headers"])
+            if endpoint or not (path in _PUBLIC or path.startswith(_PUBLIC_FOLDER)):
+                scope["key"] = await self._keyring.identify(headers, (scope["client"] or ("",))[0])
+            if endpoint:
+                response = await endpoint(Request(scope, receive))
+                status = response.status_code
+                await response(scope, receive, send)
+            else:
+                await self.app(scope, receive, send_and_note)
+        except Exception as error:
+            if status:
+                raise  # The reply has begun. Dropping the connection shows that it is not whole.
+            await respond_to(error)(scope, receive, send_and_note)
+        finally:
+            Allowance.held -= scope.get("held", 0)
+            route = path if endpoint else getattr(scope.get("route"), "path", "other")
+            metrics.request_timer(route, status).observe(time.perf_counter() - started)
+
+
+def respond_to(error: Exception) -> Response:
+    if isinstance(error, Refusal):
+        return refused(error)
+    if isinstance(error, StoreError):
+        detail = "The database is unreachable or busy. Nothing changed; try again shortly."
+        return refused(Refusal(503, "unavailable", detail))
+    _log.error("request failed", exc_info=error)
+    return refused(internal_error())

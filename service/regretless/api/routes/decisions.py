@@ -1,0 +1,116 @@
+"""Select and feedback, singly and in batches."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request, Response
+from msgspec import Raw, Struct
+from pydantic import Field, SkipValidation
+
+from regretless.api.access import permitted, require
+from regretless.api.bodies import read_json
+from regretless.api.openapi import documented, one_of
+from regretless.api.responses import ErrorReply, Json, error_of
+from regretless.api.state import engine_of
+from regretless.core import limits
+from regretless.core.errors import Refusal
+from regretless.core.explain import validated
+from regretless.core.fields import Body
+from regretless.core.replies import FeedbackReply, SelectReply
+from regretless.core.requests import FeedbackRequest, SelectRequest
+from regretless.engine.commands import Command, Feedback, Select
+from regretless.store.keys import Key
+
+router = APIRouter(tags=["Deciding"])
+
+_ITEMS_BETWEEN_PAUSES = 500
+_Size = Field(max_length=limits.BATCH_ITEMS)
+
+
+# The items are checked one by one, so that a bad one fails alone.
+class SelectBatch(Body):
+    requests: Annotated[list[SkipValidation[SelectRequest]], _Size]
+
+
+class FeedbackBatch(Body):
+    requests: Annotated[list[SkipValidation[FeedbackRequest]], _Size]
+
+
+class FailedItem(Struct):
+    error: ErrorReply
+
+
+class SelectBatchReply(Struct):
+    results: Annotated[list[Any], one_of(SelectReply, FailedItem)]
+    failed: int
+
+
+class FeedbackBatchReply(Struct):
+    results: Annotated[list[Any], one_of(FeedbackReply, FailedItem)]
+    failed: int
+
+
+def _select(key: Key, fields: Any) -> Command:
+    body = validated(SelectRequest, fields)
+    require(key, "decide", body.problem)
+    return Select.of(body)
+
+
+def _feedback(key: Key, fields: Any) -> Command:
+    body = validated(FeedbackRequest, fields)
+    # A round with no select could teach a learner anything, at any rate.
+    require(key, "decide" if body.round_id is None else "admin", body.problem)
+    return Feedback.of(body)
+
+
+@router.post("/select", **documented(SelectRequest, SelectReply))
+async def select(request: Request) -> Response:
+    """Choose an arm. The decision is on disk before the reply is sent."""
+    command = _select(permitted(request, "decide"), await read_json(request))
+    return Json(await engine_of(request).committer.call(command))
+
+
+@router.post("/feedback", **documented(FeedbackRequest, FeedbackReply))
+async def feedback(request: Request) -> Response:
+    """Report an outcome. Sending it again is safe."""
+    command = _feedback(permitted(request, "decide"), await read_json(request))
+    return Json(await engine_of(request).committer.call(command))
+
+
+@router.post("/select/batch", **documented(SelectBatch, SelectBatchReply))
+async def select_batch(request: Request) -> Response:
+    """Up to 10,000 selects, over any problems. One bad item fails alone."""
+    return await _batch(request, SelectBatch, _select)
+
+
+@router.post("/feedback/batch", **documented(FeedbackBatch, FeedbackBatchReply))
+async def feedback_batch(request: Request) -> Response:
+    """Up to 10,000 outcomes. Each problem's are learned in the order sent."""
+    return await _batch(request, FeedbackBatch, _feedback)
+
+
+async def _batch(
+    request: Request,
+    envelope: type[SelectBatch | FeedbackBatch],
+    command_for: Callable[[Key, Any], Command],
+) -> Response:
+    key = permitted(request, "decide")
+    items: list[Any] = validated(envelope, await read_json(request)).requests
+    for index, fields in enumerate(items):
+        try:
+            items[index] = command_for(key, fields)
+        except Refusal as refusal:
+            items[index] = FailedItem(error_of(refusal))
+        if (index + 1) % _ITEMS_BETWEEN_PAUSES == 0:
+            await asyncio.sleep(0)
+
+    places = [index for index, item in enumerate(items) if type(item) is not FailedItem]
+    failed = len(items) - len(places)
+    if places:
+        results = await engine_of(request).committer.submit([items[index] for index in places])
+        for index, result in zip(places, results, strict=True):
+            is_refused = type(result) is Refusal
+            items[index] = FailedItem(error_of(result)) if is_refused else Raw(result)
+            failed += is_refused
+    return Json({"results": items, "failed": failed})

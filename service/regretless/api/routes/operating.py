@@ -1,0 +1,46 @@
+"""Health and metrics."""
+
+import asyncio
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from msgspec import Struct
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from regretless import metrics
+from regretless.api.access import permitted
+from regretless.api.openapi import documented
+from regretless.api.responses import Json
+from regretless.api.state import keyring_of
+from regretless.core.errors import Refusal
+
+router = APIRouter(tags=["Operating"])
+
+
+class Health(Struct):
+    status: Literal["ok"]
+
+
+_PUBLIC = documented(reply=Health) | {"openapi_extra": {"security": []}}
+
+
+@router.get("/healthz", **_PUBLIC)
+async def check_alive() -> Response:
+    """The process is up."""
+    return Json(Health("ok"))
+
+
+@router.get("/readyz", **_PUBLIC)
+async def check_ready(request: Request) -> Response:
+    """The database answers."""
+    await keyring_of(request).refreshed()
+    return Json(Health("ok"))
+
+
+@router.get("/metrics", response_class=PlainTextResponse, **documented())
+async def get_metrics(request: Request) -> Response:
+    """Prometheus metrics, summed over this server's workers."""
+    if permitted(request, "read").problems is not None:
+        raise Refusal(403, "forbidden", "Metrics cover every problem; the key is limited to some.")
+    return Response(await asyncio.to_thread(metrics.render), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,56 @@
+"""Path and query parameters that several routes share."""
+
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request
+from fastapi.dependencies.models import Dependant
+
+from regretless.api.access import permitted
+from regretless.core import times
+from regretless.core.errors import invalid, listed
+from regretless.core.fields import Label, Moment, ProblemName
+from regretless.store.views import Window
+
+_Name = Annotated[ProblemName, Path()]
+
+
+async def _readable(request: Request, name: _Name) -> str:
+    permitted(request, "read", name)
+    return name
+
+
+async def _changeable(request: Request, name: _Name) -> str:
+    permitted(request, "admin", name)
+    return name
+
+
+async def _window(
+    start: Annotated[Moment | None, Query(alias="from", description="RFC 3339; included")] = None,
+    stop: Annotated[Moment | None, Query(alias="to", description="RFC 3339; left out")] = None,
+    segment: Label | None = None,
+) -> Window:
+    if start and stop and start > stop:
+        raise invalid("invalid_request", "from is after to.")
+    return Window(start and times.from_datetime(start), stop and times.from_datetime(stop), segment)
+
+
+async def refuse_unknown_parameters(request: Request) -> None:
+    """A misspelt filter must not quietly give unfiltered figures."""
+    if request.query_params:
+        known = _query_names(request.scope["route"].dependant)
+        if unknown := [name[:200] for name in request.query_params if name not in known]:
+            takes = listed(sorted(known)) or "none"
+            raise invalid(
+                "invalid_request", f"{listed(unknown)}: unknown parameter. This takes {takes}."
+            )
+
+
+def _query_names(dependant: Dependant) -> set[str]:
+    own = {field.alias for field in dependant.query_params}
+    return own.union(*map(_query_names, dependant.dependencies))
+
+
+Readable = Annotated[str, Depends(_readable)]
+Changeable = Annotated[str, Depends(_changeable)]
+Filters = Annotated[Window, Depends(_window)]
+PageSize = Annotated[int, Query(ge=1, le=1000)]

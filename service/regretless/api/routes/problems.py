@@ -1,0 +1,117 @@
+"""Declaring, reading, changing and deleting problems."""
+
+from contextlib import suppress
+
+from fastapi import APIRouter, Request, Response
+from msgspec import Struct
+
+from regretless.api.access import permitted
+from regretless.api.bodies import read_json
+from regretless.api.openapi import documented
+from regretless.api.responses import Json
+from regretless.api.routes.parameters import Changeable, PageSize, Readable
+from regretless.api.state import engine_of
+from regretless.core.declarations import Amendment, Declaration
+from regretless.core.description import ProblemDescription, ProblemSummary, summarise
+from regretless.core.explain import validated
+from regretless.core.fields import Label, ProblemName
+from regretless.engine import commands
+from regretless.engine.engine import Engine
+from regretless.reports.warnings import traffic_warnings
+from regretless.store import views
+from regretless.store.errors import StoreError
+
+router = APIRouter(prefix="/problems", tags=["Problems"])
+
+
+class ProblemPage(Struct):
+    problems: list[ProblemSummary]
+    next: str | None
+    """Send it as `after` for the next page."""
+
+
+class SegmentSummary(Struct):
+    segment: str
+    learned: int
+
+
+class SegmentPage(Struct):
+    segments: list[SegmentSummary]
+    next: str | None
+    """Send it as `after` for the next page."""
+
+
+async def _described(engine: Engine, problem: ProblemDescription, status: int = 200) -> Response:
+    # A change has been committed by now, and must not be reported as having failed.
+    with suppress(StoreError):
+        problem.warnings += await engine.read(lambda: traffic_warnings(engine.database, problem))
+    return Json(problem, status)
+
+
+@router.get("", **documented(reply=ProblemPage))
+async def list_problems(
+    request: Request, after: ProblemName | None = None, limit: PageSize = 100
+) -> Response:
+    """The problems that the key may read, in order of name."""
+    key, engine = permitted(request, "read"), engine_of(request)
+
+    def view() -> ProblemPage:
+        with engine.database.reading() as connection:
+            found = views.list_problems(connection, after or "", limit + 1, key.problems)
+        page = [summarise(each.name, each.settings, each.segments) for each in found[:limit]]
+        return ProblemPage(page, page[-1].name if len(found) > limit else None)
+
+    return Json(await engine.read(view))
+
+
+@router.put("/{name}", **documented(Declaration, ProblemDescription, on_201=ProblemDescription))
+async def declare_problem(request: Request, name: Changeable) -> Response:
+    """Create a problem, or apply the named settings and add new arms. Safe at every start-up."""
+    body, engine = validated(Declaration, await read_json(request)), engine_of(request)
+    is_new, problem = await engine.committer.call(commands.Declare(name, request=body))
+    return await _described(engine, problem, 201 if is_new else 200)
+
+
+@router.get("/{name}", **documented(reply=ProblemDescription))
+async def get_problem(request: Request, name: Readable, segment: Label | None = None) -> Response:
+    """The settings, and what one learner would play now."""
+    engine = engine_of(request)
+    problem = await engine.committer.call(commands.Describe(name, segment=segment))
+    return await _described(engine, problem)
+
+
+@router.patch("/{name}", **documented(Amendment, ProblemDescription))
+async def amend_problem(request: Request, name: Changeable) -> Response:
+    """Change only what is named."""
+    body, engine = validated(Amendment, await read_json(request)), engine_of(request)
+    return await _described(engine, await engine.committer.call(commands.Amend(name, request=body)))
+
+
+@router.delete("/{name}", status_code=204, **documented())
+async def delete_problem(request: Request, name: Changeable) -> Response:
+    """Delete a problem, with its learners and its log."""
+    await engine_of(request).committer.call(commands.Delete(name))
+    return Response(status_code=204)
+
+
+@router.post("/{name}/reset", **documented(reply=ProblemDescription))
+async def reset_problem(request: Request, name: Changeable) -> Response:
+    """Forget what every segment has learned, and keep the log."""
+    engine = engine_of(request)
+    return await _described(engine, await engine.committer.call(commands.Reset(name)))
+
+
+@router.get("/{name}/segments", **documented(reply=SegmentPage))
+async def list_segments(
+    request: Request, name: Readable, after: Label | None = None, limit: PageSize = 100
+) -> Response:
+    """The segments that have learned something, in order of name."""
+    engine = engine_of(request)
+
+    def view() -> SegmentPage:
+        with engine.database.reading() as connection:
+            found = views.list_segments(connection, name, after or "", limit + 1)
+        page = [SegmentSummary(*each) for each in found[:limit]]
+        return SegmentPage(page, page[-1].segment if len(found) > limit else None)
+
+    return Json(await engine.read(view))

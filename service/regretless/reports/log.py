@@ -1,0 +1,153 @@
+"""The log as people read it: one record a decision, as JSON Lines or CSV."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Raw
+
+from regretless.core.decision import Choice, Decision, Event
+from regretless.core.problem import Problem
+from regretless.core.results import Result, result_of
+from regretless.core.spans import from_spans
+from regretless.core.times import to_text
+from regretless.store import views
+from regretless.store.database import Database
+
+Format = Literal["jsonl", "csv"]
+
+_PAGE_BYTES = 1_000_000
+_PAGE_ROWS = 1_000
+# A spreadsheet runs a cell that starts with one of these. The apostrophe keeps escaping reversible.
+_FORMULA_STARTS = ("=", "+", "-", "@", "'")
+_json = msgspec.json.Encoder()
+
+
+def log_chunks(
+    database: Database,
+    name: str,
+    window: views.Window,
+    file_format: Format,
+    newest_first: bool,
+    limit: int | None,
+) -> Iterator[bytes]:
+    """The first chunk is the header. No transaction is open between two chunks."""
+    with database.reading() as connection:
+        problem = views.problem_row(connection, name).problem()
+    columns = _columns(problem)
+    yield _as_csv([columns]) if file_format == "csv" else b""
+
+    last, most, left = None, 16, limit
+    while left is None or left > 0:
+        most = min(most, left or most)
+        with database.reading() as connection:
+            problem = views.refreshed(connection, problem)
+            page = views.log_page(
+                database.dialect, connection, problem.id, window, most, last, newest_first
+            )
+        records = [_record(problem, decision) for decision in page]
+        if file_format == "csv":
+            chunk = _as_csv([[_cell(record.get(each)) for each in columns] for record in records])
+        else:
+            chunk = _json.encode_lines(records)
+        yield chunk
+        if len(page) < most:
+            return
+        last, left = page[-1], left and left - most
+        most = max(1, min(_PAGE_ROWS, 4 * most, most * _PAGE_BYTES // len(chunk)))
+
+
+def _outcome_columns(problem: Problem) -> tuple[str, ...]:
+    metric = problem.settings.metric
+    match problem.kind:
+        case "bandit" | "switching":
+            return (metric,)
+        case "duel":
+            return ("winner", "tie")
+        case "blend":
+            return ("predictions", "actual")
+    return ("losses" if metric == "loss" else "rewards",)
+
+
+def _columns(problem: Problem) -> list[str]:
+    head = ["decision_id", "time", "segment", "unit", "arm", "probability", "status"]
+    choices = ["choices"] if problem.kind in ("slate", "duel") else []
+    context = ["context"] if problem.uses_context else []
+    return [*head, *_outcome_columns(problem), *choices, *context, "eligible", "metadata", "events"]
+
+
+def _record(problem: Problem, decision: Decision) -> dict[str, Any]:
+    choice, outcome = decision.read()
+    names = problem.names_of(choice.arms)
+    events = outcome.events
+    is_late = decision.status == "defaulted" and events and events[0].late
+    result = None if decision.status == "pending" else result_of(problem, choice, events)
+    record = {
+        "decision_id": decision.id,
+        "time": to_text(decision.time),
+        "segment": decision.segment or None,
+        "unit": decision.unit,
+        "arm": names[0] if names else None,
+        "probability": choice.probabilities[0] if choice.probabilities else None,
+        "status": "late" if is_late else decision.status,
+        **_outcome(problem, result),
+    }
+    if problem.kind in ("slate", "duel"):
+        pairs = zip(names, choice.probabilities or (), strict=True)
+        record["choices"] = [{"arm": arm, "probability": each} for arm, each in pairs]
+    if choice.context:
+        record["context"] = choice.context
+    if choice.asked:
+        record["eligible"] = problem.names_of(from_spans(choice.eligible).tolist())
+    if choice.metadata:
+        record["metadata"] = Raw(choice.metadata)
+    if result and _says_more(choice, events, result):
+        record["events"] = [_event(problem, event) for event in events]
+    return record
+
+
+def _says_more(choice: Choice, events: list[Event], result: Result) -> bool:
+    """Whether the feedback as it was sent shows anything that the outcome does not."""
+    return any(
+        choice.combine or event.late or event.metadata or event.values != result.values
+        for event in events
+    )
+
+
+def _event(problem: Problem, event: Event) -> dict[str, Any]:
+    return {
+        "time": to_text(event.time),
+        "event_id": event.id,
+        **_outcome(problem, Result(event.arms, event.values, event.actual)),
+        "late": event.late,
+        "metadata": event.metadata and Raw(event.metadata),
+    }
+
+
+def _outcome(problem: Problem, result: Result | None) -> dict[str, Any]:
+    columns = _outcome_columns(problem)
+    if result is None:
+        return dict.fromkeys(columns)
+    if problem.kind in ("bandit", "switching"):
+        return {columns[0]: result.values[0]}
+    by_arm = dict(zip(problem.names_of(result.arms), result.values, strict=True))
+    if problem.kind == "duel":
+        winner = next((arm for arm, loss in by_arm.items() if loss == 0), None)
+        return {"winner": winner, "tie": winner is None}
+    return dict(zip(columns, (by_arm, result.actual), strict=False))
+
+
+def _cell(value: Any) -> Any:
+    if value is None or type(value) is float:
+        return value
+    text = value if isinstance(value, str) else _json.encode(value).decode()
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def _as_csv(rows: Sequence[Sequence[Any]]) -> bytes:
+    text = io.StringIO()
+    # Quoting all text keeps a cell whole where a spreadsheet splits on semicolons.
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return text.getvalue().encode()
