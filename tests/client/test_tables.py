@@ -133,9 +133,9 @@ def test_a_logs_columns_are_guessed_or_given(saved):
 
     assert looks_like_log(path)
     assert log.metric == "reward"
-    assert [(row.arm, row.outcome, row.probability, row.time) for row in log] == [
-        ("007", 1, 0.25, datetime(2024, 3, 1, tzinfo=UTC)),
-        ("NA", None, None, None),
+    assert [(row.outcomes, row.probability, row.time) for row in log] == [
+        ({"007": 1}, 0.25, datetime(2024, 3, 1, tzinfo=UTC)),
+        ({}, None, None),
     ]
 
 

@@ -14,7 +14,8 @@ from hashlib import blake2b
 from itertools import islice
 from typing import Literal
 
-from regretless_client.history.source import Round, Source
+from regretless_client.history.source import Source
+from regretless_client.tables import Round
 
 _ID = re.compile(
     r"import-(?P<series>\w{16}-(?P<start>\d*))-(?P<position>\d+)-(?P<mark>[0-9a-f]{16})"

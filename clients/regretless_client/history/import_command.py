@@ -70,7 +70,9 @@ def run(arguments: argparse.Namespace) -> int:
         target = f"{'problem' if job.problem else 'new problem'} {name!r}"
         print(f"Checked {rounds:,} rounds of {job.metric} for {target}.", flush=True)
         if job.survey.without_outcome:
-            print(f"Rows with no outcome, which are left out: {job.survey.without_outcome:,}.")
+            print(
+                f"Rows with no final outcome, which are left out: {job.survey.without_outcome:,}."
+            )
         if arguments.dry_run:
             return 0
         statuses = job.send()

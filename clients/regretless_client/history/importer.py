@@ -9,8 +9,9 @@ from typing import Literal, cast
 from regretless_client import BatchError, Client, NotFoundError, Problem, RoundRequest
 from regretless_client.history.identity import find_series, fingerprint
 from regretless_client.history.progress import progress
-from regretless_client.history.source import Metric, Round, Source
+from regretless_client.history.source import Metric, Source
 from regretless_client.history.survey import Survey, survey
+from regretless_client.tables import Round
 
 _BATCH_ROWS = 2_000
 _BATCH_OUTCOMES = 50_000
@@ -51,7 +52,7 @@ class Import:
         """Returns how many rounds ended with each status."""
         self._declare()
         statuses = Counter(duplicate=len(self._series.stored))
-        width = len(self._source.arms) or 1
+        width = len(self.survey.arms) if self._source.feedback == "full" else 1
         size = max(1, min(_BATCH_ROWS, _BATCH_OUTCOMES // width))
         unsent = self._unsent()
         with progress(len(self.survey.fingerprints)) as show:
@@ -99,6 +100,7 @@ class Import:
                 self._name,
                 self.new_arms,
                 feedback=feedback,
+                algorithm=self._source.algorithm,
                 metric=self.metric,
                 deadline="never" if every_round_has_a_reward else None,
             )

@@ -4,22 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from regretless_client import RoundRequest
-from regretless_client.tables import Log, LossTable, TableError
+from regretless_client.tables import Log, LossTable, Round, TableError
 
 Metric = Literal["loss", "reward"]
-
-
-class Round(NamedTuple):
-    line: int
-    outcomes: dict[str, float]
-    """By arm. It is empty for a decision whose outcome the log does not have."""
-    probability: float | None = None
-    segment: str | None = None
-    time: datetime | None = None
-    id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +21,7 @@ class Source:
     rounds: Callable[[], Iterator[Round]]
     arms: tuple[str, ...] = ()
     start: datetime | None = None
+    algorithm: str = "auto"
 
     def error(self, line: int | None, cause: str) -> TableError:
         return TableError.at(self.path, line, cause)
@@ -41,6 +32,7 @@ class Source:
             "round_id": round_id,
             "segment": round.segment,
             "occurred_at": round.time,
+            "context": round.context or None,
         }
         if self.feedback == "full":
             request["losses" if metric == "loss" else "rewards"] = round.outcomes
@@ -65,13 +57,15 @@ def from_table(path: Path, table: LossTable, segment: str | None) -> Source:
 
 def from_log(path: Path, log: Log, segment: str | None) -> Source:
     def rounds() -> Iterator[Round]:
-        for row in log:
-            outcomes = {} if row.outcome is None else {row.arm: row.outcome}
-            yield Round(
-                row.line, outcomes, row.probability, row.segment or segment, row.time, row.id
-            )
+        return (row._replace(segment=row.segment or segment) for row in log)
 
     roles = ", ".join(f"{role} in {name!r}" for role, name in log.columns.items())
     return Source(
-        path, "bandit", log.metric, f"a log with {roles}", rounds, (), next(iter(log)).time
+        path,
+        "full" if log.has_every_arm else "bandit",
+        log.metric,
+        f"a log with {roles}",
+        rounds,
+        start=next(iter(log)).time,
+        algorithm="contextual" if log.has_context else "auto",
     )

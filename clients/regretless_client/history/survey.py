@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from regretless_client import Problem
 from regretless_client.history.identity import fingerprint
-from regretless_client.history.source import Round, Source
+from regretless_client.history.source import Source
+from regretless_client.tables import Round
 
 # The service's own limits.
 _ANY_RANGE = (-1e15, 1e15)

@@ -7,7 +7,7 @@
 Files are streamed, and may be iterated more than once. A fault raises `TableError`.
 """
 
-from regretless_client.tables._log import Log, LogColumns, LogRow, looks_like_log
+from regretless_client.tables._log import Log, LogColumns, Round, looks_like_log
 from regretless_client.tables._loss_table import LossRow, LossTable
 from regretless_client.tables._options import add_format_arguments, format_from
 from regretless_client.tables._sheet import Format, TableError
@@ -16,9 +16,9 @@ __all__ = [
     "Format",
     "Log",
     "LogColumns",
-    "LogRow",
     "LossRow",
     "LossTable",
+    "Round",
     "TableError",
     "add_format_arguments",
     "format_from",

@@ -7,10 +7,20 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Literal, NamedTuple
 
+from regretless_client.tables import _export
 from regretless_client.tables._sheet import Format, Row, Sheet, is_blank
 
-_LOSS_NAMES = ("loss", "cost", "error", "latency", "latency_ms")
-_REWARD_NAMES = ("reward", "click", "clicked", "conversion", "converted", "revenue", "success")
+_LOSS_NAMES = ("loss", "losses", "cost", "error", "latency", "latency_ms")
+_REWARD_NAMES = (
+    "reward",
+    "rewards",
+    "click",
+    "clicked",
+    "conversion",
+    "converted",
+    "revenue",
+    "success",
+)
 _USUAL_NAMES = {
     "arm": ("arm", "action", "variant", "treatment", "item_id", "item", "model", "choice"),
     "outcome": ("loss", "reward", "outcome", *_LOSS_NAMES, *_REWARD_NAMES),
@@ -35,14 +45,15 @@ class LogColumns:
     id: str | None = None
 
 
-class LogRow(NamedTuple):
+class Round(NamedTuple):
     line: int
-    arm: str
-    outcome: float | None
-    probability: float | None
-    segment: str | None
-    time: datetime | None
-    id: str | None
+    outcomes: dict[str, float]
+    """By arm. It is empty for a decision whose outcome the log does not have."""
+    probability: float | None = None
+    segment: str | None = None
+    time: datetime | None = None
+    id: str | None = None
+    context: dict[str, float | str] | None = None
 
 
 def _guess(sheet: Sheet, role: str) -> str | None:
@@ -71,6 +82,10 @@ class Log:
         self._sheet = sheet = Sheet(path, format or Format())
         self._zone = zone
         self._time_format = time_format
+        self._is_export = _export.is_export(sheet.names)
+        if self._is_export and {"choices", "predictions"}.intersection(sheet.names):
+            raise sheet.error(None, "an export of slates, duels or blends cannot be read back")
+        self.has_context = self._is_export and "context" in sheet.names
         self.columns: dict[str, str] = {}
         for role, given in asdict(columns or LogColumns()).items():
             if name := _guess(sheet, role) if given is None else given:
@@ -80,6 +95,7 @@ class Log:
                     sheet.header_line,
                     f"cannot tell which of {sheet.names[:30]} is the {role}. Pass --{role}-column",
                 )
+        self.has_every_arm = self._is_export and self.columns["outcome"] in ("losses", "rewards")
         self._at = {role: sheet.column(name) for role, name in self.columns.items()}
         numeric = [self._at[role] for role in ("outcome", "probability") if role in self._at]
         self._mark = sheet.decimal_mark(numeric)
@@ -90,31 +106,40 @@ class Log:
         name = self.columns["outcome"].lower()
         return "loss" if name in _LOSS_NAMES else "reward" if name in _REWARD_NAMES else None
 
-    def __iter__(self) -> Iterator[LogRow]:
-        for row in self._sheet.rows():
-            arm = self._text(row, "arm")
-            if arm is None:
-                raise self._sheet.error(row.line, f"column {self.columns['arm']!r} names no arm")
-            yield LogRow(
+    def __iter__(self) -> Iterator[Round]:
+        sheet = self._sheet
+        for row in sheet.rows():
+            counts = not self._is_export or _export.is_settled(sheet, row)
+            yield Round(
                 row.line,
-                arm,
-                self._outcome(row),
+                self._outcomes(row) if counts else {},
                 self._probability(row),
                 self._text(row, "segment"),
                 self._time(row),
                 self._text(row, "id"),
+                _export.object_of(sheet, row, sheet.column("context"), int, float, str)
+                if self.has_context
+                else None,
             )
 
     def _text(self, row: Row, role: str) -> str | None:
-        return (row.cells[self._at[role]] or None) if role in self._at else None
+        if (column := self._at.get(role)) is None:
+            return None
+        return (_export.text_of(row, column) if self._is_export else row.cells[column]) or None
 
-    def _outcome(self, row: Row) -> float | None:
+    def _outcomes(self, row: Row) -> dict[str, float]:
         column = self._at["outcome"]
-        truth = _TRUTH.get(row.cells[column].lower())
-        return self._sheet.number(row, column, self._mark) if truth is None else truth
+        if self.has_every_arm:
+            return _export.object_of(self._sheet, row, column, int, float)
+        if (arm := self._text(row, "arm")) is None:
+            raise self._sheet.error(row.line, f"column {self.columns['arm']!r} names no arm")
+        outcome = _TRUTH.get(row.cells[column].lower())
+        if outcome is None:
+            outcome = self._sheet.number(row, column, self._mark)
+        return {} if outcome is None else {arm: outcome}
 
     def _probability(self, row: Row) -> float | None:
-        if (column := self._at.get("probability")) is None:
+        if (column := self._at.get("probability")) is None or self.has_every_arm:
             return None
         probability = self._sheet.number(row, column, self._mark)
         if probability is not None and not _SMALLEST_PROBABILITY <= probability <= 1:

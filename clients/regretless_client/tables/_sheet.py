@@ -40,6 +40,7 @@ class Format:
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    unstripped: list[str]
 
 
 def is_blank(cell: str) -> bool:
@@ -53,7 +54,7 @@ class Sheet:
         if self.path.exists() and not self.path.is_file():
             raise self.error(None, "this must be a regular file, since it is read more than once")
         self._delimiter = format.delimiter or max(_DELIMITERS, key=self._regularity)
-        self.header_line, self.names = self._find_header()
+        self.header_line, self.names, _ = self._find_header()
         self._columns: dict[str, list[int]] = {}
         for column, name in enumerate(self.names):
             self._columns.setdefault(name, []).append(column)
@@ -131,7 +132,7 @@ class Sheet:
                 for record in reader:
                     cells = [cell.strip() for cell in record]
                     if any(cells):
-                        yield Row(line, cells)
+                        yield Row(line, cells, record)
                     line = reader.line_num + 1
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):  # Decoding runs ahead of the rows.
@@ -172,7 +173,7 @@ class Sheet:
         header = next(rows, None)
         if header is None:
             raise self.error(wanted, "found no header that names two or more columns")
-        line, names = header
+        line, names, _ = header
         if any("\0" in name for name in names):
             raise self.error(line, "this is not CSV text. If it is UTF-16, pass --encoding utf-16")
         if not wanted and 2 * sum(map(is_number, names)) >= sum(map(bool, names)):

@@ -1,0 +1,205 @@
+"""`regretless-client import` and `export`, against a real server."""
+
+import json
+import random
+
+import pytest
+
+from regretless_client import Client, NotFoundError
+from regretless_client.cli import main
+from regretless_client.history import importer
+from tests.client.fakes import stalling_server
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.url, server.key) as client:
+        yield client
+
+
+@pytest.fixture
+def run(server, capsys):
+    """Runs a command, checks its exit status, and gives what it printed."""
+
+    def run(*arguments, status=0, url=server.url):
+        code = main([*map(str, arguments), "--url", url, "--api-key", server.key])
+        printed = "".join(capsys.readouterr())
+        assert code == status, printed
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def load(run, tmp_path, name):
+    """Imports this text into the test's problem."""
+
+    def load(text, *options, status=0):
+        path = tmp_path / f"{name}.csv"
+        path.write_text(text, encoding="utf-8")
+        return run("import", path, *options, status=status)
+
+    return load
+
+
+def clicks(rows, seed=0):
+    rng = random.Random(seed)
+    arms = (rng.choice("ab") for _ in range(rows))
+    lines = (f"{arm},{int(rng.random() < (0.7 if arm == 'a' else 0.2))},0.5\n" for arm in arms)
+    return "arm,click,propensity\n" + "".join(lines)
+
+
+def test_a_table_creates_its_problem_and_teaches_it(load, client, name):
+    printed = load("round,good,bad\n" + "".join(f"{n},0.1,0.9\n" for n in range(30)) + "30,,1\n")
+    problem = client.get_problem(name)
+
+    assert "Imported 31 rounds" in printed
+    assert "31 of 31 rows" in printed
+    assert (problem.feedback, problem.learned) == ("full", 31)
+    assert problem.distribution["good"] > 0.9
+    assert list(client.decisions(name))[-1]["losses"] == {"bad": 1}
+
+
+def test_a_log_of_clicks_is_learned_as_rewards(load, client, name):
+    load(clicks(400))
+    problem = client.get_problem(name)
+
+    assert (problem.metric, problem.learned) == ("reward", 400)
+    assert problem.distribution["a"] > 0.7
+
+
+def test_a_file_that_is_repeated_resaved_grown_or_cut_counts_once(load, client, name):
+    load("date,a,b\n2024-03-01,0.30000000000000004,1\n2024-03-02,0,1\n")
+
+    assert "Imported 0 rounds; 2 were" in load(
+        "Title\nDatum;b;a\n01.03.2024;1;0,3\n02.03.2024;1,0;0\n"
+    )
+    assert "Imported 1 rounds; 2 were" in load("a,b\n0.3,1\n0,1\n0,1\n")
+    assert "Imported 0 rounds; 1 were" in load("a,b\n0.3,1\n")
+    assert client.get_problem(name).learned == 3
+
+
+def test_different_files_do_not_collide_even_if_they_begin_alike(load, client, name):
+    files = [clicks(5) + clicks(40, seed).partition("\n")[2] for seed in (1, 2)]
+    files += [f"date,arm,click\n2024-03-0{day},a,0\n" for day in (1, 2)]
+
+    for text in files * 2:
+        load(text)
+
+    assert client.get_problem(name).learned == 92
+
+
+@pytest.mark.parametrize(("choice", "learned"), [("same", 51), ("new", 101)])
+def test_an_edited_file_needs_a_decision(load, client, name, choice, learned):
+    load(clicks(50))
+    edited = clicks(51).replace("0.5", "0.4", 1)
+
+    assert "line 2: this row differs" in load(edited, status=1)
+    load(edited, "--treat-as", choice)
+    load(edited, "--treat-as", choice)
+    assert client.get_problem(name).learned == learned
+
+
+def test_an_interrupted_import_goes_on_where_it_stopped(load, client, name, monkeypatch):
+    send = Client.record_batch
+
+    def send_then_stop(*arguments):
+        send(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(importer, "_BATCH_ROWS", 20)
+    with monkeypatch.context() as patch:
+        patch.setattr(Client, "record_batch", send_then_stop)
+        load(clicks(50), status=130)
+
+    assert "Imported 30 rounds; 20 were" in load(clicks(50))
+    assert client.get_problem(name).learned == 50
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("a,oops,,", "not a finite number"),
+        ("a,2,,", "range [0, 1]"),
+        ("typo,1,,", "--add-arms"),
+        ("a\tb,1,,", "printable"),
+        ("a,1,8000-01-01,", "future"),
+        ("a,1,,first", "also on line 2"),
+    ],
+)
+def test_a_bad_row_is_found_before_anything_is_sent(load, client, name, row, cause):
+    client.put_problem(name, ["a", "b"], range=(0, 1))
+
+    printed = load(f"arm,loss,time,round_id\na,0,,first\n{row}\n", status=1)
+
+    assert "line 3" in printed
+    assert cause in printed
+    assert client.get_problem(name).learned == 0
+
+
+def test_a_direction_is_never_guessed_or_inverted(load, client, name):
+    assert "--metric" in load("arm,outcome\na,1\n", status=1)
+    load("arm,outcome\na,1\n", "--metric", "loss", "--dry-run")
+    with pytest.raises(NotFoundError):
+        client.get_problem(name)
+
+    client.put_problem(name, ["a"])
+    assert "taken as reward" in load("arm,click\na,1\n", status=1)
+    assert "needs full feedback" in load("a,b\n1,2\n", status=1)
+    load("who,ms\nnew,1\n", "--arm-column", "who", "--outcome-column", "ms", "--add-arms")
+    assert list(client.get_problem(name).arms) == ["a", "new"]
+
+
+@pytest.mark.parametrize("feedback", ["bandit", "full"])
+def test_an_export_reads_back_into_another_problem(run, client, name, tmp_path, feedback):
+    arms = ["=1+1", "'quoted", " spaced ", 'é;"x"']
+    client.put_problem(name, arms, feedback=feedback)
+    decisions = client.select_batch(
+        {"problem": name, "segment": "-s", "eligible": [arm]} for arm in arms
+    )
+    outcome = {"loss": -1.234} if feedback == "bandit" else {"losses": dict.fromkeys(arms, 1.234)}
+    client.feedback_batch({"decision": decision, **outcome} for decision in decisions)
+    client.select(name)
+    path = tmp_path / "log.csv"
+
+    run("export", name, "-o", path)
+    run("import", path, "--problem", f"{name}-copy")
+
+    def essentials(problem):
+        fields = ["decision_id", "time", "segment", *outcome]
+        fields += ["arm", "probability"] if feedback == "bandit" else []
+        return [[row[f] for f in fields] for row in client.decisions(problem, segment="-s")]
+
+    assert len(essentials(name)) == 4
+    assert essentials(f"{name}-copy") == essentials(name)
+    assert "Imported 0 rounds; 4 were" in run("import", path, "--problem", f"{name}-copy")
+
+
+def test_held_outcomes_wait_for_a_later_export(run, client, name, tmp_path):
+    client.put_problem(name, ["a"], metric="reward", deadline={"seconds": 600, "default": 0})
+    client.record(name, arm="a", reward=0)
+    client.feedback(client.select(name), reward=1)
+
+    run("export", name, "-o", tmp_path / "log.csv")
+
+    assert "Imported 1 rounds" in run("import", tmp_path / "log.csv", "--problem", f"{name}-copy")
+
+
+def test_export_filters_by_time(load, run, name):
+    load(
+        "time,arm,loss\n2024-03-01 00:30,a,1\n2024-03-01 01:30,b,1\n", "--time-zone", "Europe/Paris"
+    )
+
+    assert json.loads(run("export", name, "--from", "2024-03-01"))["arm"] == "b"
+
+
+def test_a_failed_export_spoils_no_file(run, name, tmp_path):
+    path = tmp_path / "log.jsonl"
+    path.write_text("earlier")
+    cut_off = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n{}\n\r\n"
+
+    assert "no problem" in run("export", name, "-o", path, status=1)
+    with stalling_server(cut_off, b"not a chunk\r\n") as url:
+        assert "broke" in run("export", name, "-o", path, status=1, url=url)
+
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "earlier")]

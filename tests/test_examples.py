@@ -1,0 +1,38 @@
+"""The programs in examples/, against a real server."""
+
+import asyncio
+
+import pytest
+
+from examples import headline_test, learning_rate, model_routing
+
+
+@pytest.fixture(autouse=True)
+def _environment(server, monkeypatch):
+    monkeypatch.setenv("REGRETLESS_URL", server.url)
+    monkeypatch.setenv("REGRETLESS_API_KEY", server.key or "")
+
+
+def test_routing_follows_the_best_model_and_keeps_the_canary_small():
+    shares = asyncio.run(model_routing.main())
+
+    assert shares["normal"]["large"] > 0.7
+    assert shares["outage"]["medium"] > 0.6
+    assert shares["outage"].get("large", 0) < 0.1
+    assert 0.05 < shares["canary"]["canary"] < 0.14
+    assert shares["released"]["canary"] > 0.7
+
+
+def test_the_best_headline_wins_although_its_clicks_are_slowest():
+    problem = asyncio.run(headline_test.main())
+
+    assert problem.learned == headline_test.READERS
+    assert problem.distribution["personal"] > 0.7
+
+
+def test_the_chosen_learning_rate_is_nearly_as_good_as_the_best_in_hindsight():
+    error_rates = learning_rate.main()
+    chosen = error_rates.pop("chosen")
+
+    assert chosen < min(error_rates.values()) + 0.03
+    assert chosen < sum(error_rates.values()) / len(error_rates) - 0.1
