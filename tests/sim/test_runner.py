@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from regretless_client.sim.baselines import baseline_team
+from regretless_client.sim.catalogue import ENVIRONMENTS
 from regretless_client.sim.entrants import enter
 from regretless_client.sim.environment import Move
 from regretless_client.sim.failure import SimulationError
@@ -104,3 +105,12 @@ def test_auto_gets_the_feedback_that_its_rivals_get(name, rival, feedback):
 def test_an_impossible_entrant_is_refused_with_the_cause(label, feedback, message):
     with pytest.raises(SimulationError, match=message):
         enter([label], OBLIVIOUS["bern8"], 10, feedback)
+
+
+def test_only_the_environments_own_learner_is_shown_its_structure():
+    linear, auto = enter(["linear", "auto"], ENVIRONMENTS["linear"], 10)
+    assert (linear.plain, auto.plain) == (False, True)
+    auto, rival = enter(["auto", "exp3"], ENVIRONMENTS["graph"], 10)
+    assert (auto.feedback, rival.feedback) == ("graph", "bandit")
+    with pytest.raises(SimulationError, match="thompson picks one arm"):
+        enter(["thompson"], ENVIRONMENTS["slate"], 10)

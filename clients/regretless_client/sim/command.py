@@ -8,8 +8,8 @@ from pathlib import Path
 from regretless_client.sim.failure import SimulationError
 from regretless_client.tables import add_format_arguments
 
-DEFAULT_ENVIRONMENT = "degrade"
-DEFAULT_ROUNDS = 2000
+DEFAULT_ENVIRONMENT = "phases"
+DEFAULT_ROUNDS = 1000
 EXTRA_PACKAGES = ("numpy", "matplotlib", "rich")
 
 
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     play(
         "--seeds",
         type=_within(int, 1, 1000),
-        default=4,
+        default=5,
         metavar="N",
         help="runs of each algorithm (default: %(default)s)",
     )

@@ -12,6 +12,7 @@ from regretless_client.sim.published import PUBLISHED_FEEDBACK, TAKE_A_HORIZON
 BASELINES = ("thompson", "uniform")
 """Played in this process, not by the server."""
 _REQUIRED_FEEDBACK = {**PUBLISHED_FEEDBACK, "thompson": "bandit"}
+_USUAL_RIVALS = {"bandit": ("tsallis-inf", "thompson"), "full": ("cbms", "hedge", "ftl")}
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Entrant:
     name: str
     options: Mapping[str, Any]
     feedback: str
+    plain: bool
+    """Plays a plain bandit, told nothing of features, contexts or switching costs."""
 
 
 def enter(
@@ -29,19 +32,22 @@ def enter(
     """Read labels such as `hedge:rate=0.1`. With none, choose a line-up for the environment."""
     if feedback is not None and feedback not in environment.feedbacks:
         raise SimulationError(f"--feedback {feedback} is not offered: {_offer(environment)}.")
-    labels = list(dict.fromkeys(labels)) or _line_up(environment, feedback)
-    required = [_REQUIRED_FEEDBACK.get(label.split(":")[0]) for label in labels]
-    # A learner that takes either kind gets what its rivals get, so that the match is fair.
-    rivals = {kind for kind in required if kind}
-    shared = feedback or (rivals.pop() if len(rivals) == 1 else environment.feedbacks[0])
-    for label, kind in zip(labels, required, strict=True):
+    labels = labels or _line_up(environment, feedback)
+    required = {label: _REQUIRED_FEEDBACK.get(label.split(":")[0]) for label in labels}
+    for label, kind in required.items():
         if kind and feedback and kind != feedback:
             raise SimulationError(f"{label} needs {kind} feedback, but --feedback is {feedback}.")
         if kind and kind not in environment.feedbacks:
             raise SimulationError(f"{label} needs {kind} feedback, but {_offer(environment)}.")
+        if kind and environment.picks > 1:
+            raise SimulationError(f"{label} picks one arm, but this environment asks for more.")
+    shared = feedback or environment.feedbacks[0]
+    rivals = {kind for kind in required.values() if kind}
+    if shared in _USUAL_RIVALS and len(rivals) == 1:
+        # A learner that takes either kind gets what its rivals get, so that the match is fair.
+        [shared] = rivals
     return [
-        _entrant(label, kind or shared, rounds)
-        for label, kind in zip(labels, required, strict=True)
+        _entrant(label, kind or shared, environment, rounds) for label, kind in required.items()
     ]
 
 
@@ -50,18 +56,20 @@ def _offer(environment: Environment) -> str:
 
 
 def _line_up(environment: Environment, feedback: str | None) -> list[str]:
-    rivals = {"bandit": ["tsallis-inf", "ucb1", "thompson"], "full": ["cbms", "hedge", "ftl"]}
-    return [environment.algorithm, *rivals.get(feedback or environment.feedbacks[0], []), "uniform"]
+    kinds = [feedback] if feedback else environment.feedbacks
+    rivals = next((_USUAL_RIVALS[kind] for kind in kinds if kind in _USUAL_RIVALS), ())
+    return [environment.algorithm, *(rivals if environment.picks == 1 else ()), "uniform"]
 
 
-def _entrant(label: str, feedback: str, rounds: int) -> Entrant:
+def _entrant(label: str, feedback: str, environment: Environment, rounds: int) -> Entrant:
     name, *pairs = label.split(":")
     options = dict(_option(label, pair) for pair in pairs)
     if name in BASELINES and options:
         raise SimulationError(f"{label}: {name} takes no options.")
     if name in TAKE_A_HORIZON and "rate" not in options:
         options.setdefault("horizon", rounds)
-    return Entrant(label, name, options, feedback)
+    plain = name != environment.algorithm and feedback == "bandit" and environment.picks == 1
+    return Entrant(label, name, options, feedback, plain)
 
 
 def _option(label: str, pair: str) -> tuple[str, Any]:

@@ -27,9 +27,9 @@ STYLE: dict[RcKeyType, object] = {
     "legend.frameon": False,
     "savefig.dpi": 110,
 }
-NAMED_ARMS = 9
-ARM_COLOURS = [f"C{number}" for number in (0, 1, 2, 3, 4, 5, 6, 8, 9)]
-OTHER_ARMS_COLOUR = "0.8"
+# Paler than the algorithms' colours, which share the figure.
+ARM_COLOURS = matplotlib.colormaps["Set3"]([0, 3, 4, 5, 6, 2, 7, 9, 11])
+OTHER_ARMS_COLOUR = "0.85"
 PANELS_A_ROW = 5
 
 
@@ -81,7 +81,7 @@ def _draw_traffic(
 ) -> None:
     arms = simulation.environment.arms
     by_traffic = np.argsort(-np.sum([result.shares.sum(axis=0) for result in results], axis=0))
-    named, others = np.sort(by_traffic[:NAMED_ARMS]), by_traffic[NAMED_ARMS:]
+    named, others = np.sort(by_traffic[: len(ARM_COLOURS)]), by_traffic[len(ARM_COLOURS) :]
     edges = np.linspace(0, simulation.schedule.rounds, simulation.schedule.periods + 1)
     columns = math.ceil(len(results) / rows)
     for place, result in enumerate(results):

@@ -48,7 +48,8 @@ class ServedTeam:
 
     def _select(self, seat: Seat, round: int) -> SelectRequest:
         request = cast(SelectRequest, self._address(seat, round))
-        request["context"] = seat.episode.context(round)
+        if not seat.entrant.plain:
+            request["context"] = seat.episode.context(round)
         if (eligible := seat.episode.eligible(round)) is not None:
             request["eligible"] = [self._arms[arm] for arm in eligible]
         if seat.episode.needs_distribution:
@@ -103,7 +104,8 @@ def _delete(client: Client, name: str) -> None:
 
 def _settings(environment: Environment, seat: Seat) -> Fields:
     entrant = seat.entrant
-    settings = environment.settings(entrant.feedback) | {
+    describe = Environment.settings if entrant.plain else type(environment).settings
+    settings = describe(environment, entrant.feedback) | {
         "algorithm": {"name": entrant.name, **entrant.options},
         "seed": seat.seed,
     }
