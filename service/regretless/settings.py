@@ -14,12 +14,12 @@ class Settings(BaseSettings):
     )
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=1, le=65535)
+    port: int = Field(default=8000, ge=1, le=65535)
     database_url: SecretStr = SecretStr("sqlite:///regretless.db")
-    workers: int = Field(1, ge=1, le=256)
+    workers: int = Field(default=1, ge=1, le=256)
     admin_key: SecretStr | None = None
     key_folder: Path = Path()
-    resend_seconds: float = Field(5.0, ge=0, allow_inf_nan=False)
+    resend_seconds: float = Field(default=5.0, ge=0, allow_inf_nan=False)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
 

@@ -26,7 +26,7 @@ def learner_type(name: str, kind: Kind) -> type[Learner[Any, Any]]:
 
 def _options(algorithm: dict[str, Any], kind: Kind) -> Any:
     options = dict(algorithm)
-    options_type = learner_type(options.pop("name"), kind).options_type  # type: ignore[misc]
+    options_type = learner_type(options.pop("name"), kind).options_type
     try:
         return options_type.model_validate(options)
     except ValidationError as error:

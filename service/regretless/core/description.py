@@ -55,7 +55,8 @@ class ProblemDescription(ProblemSummary):
 
 
 def summarise(name: str, settings: Settings, segments: int) -> ProblemSummary:
-    fields = msgspec.structs.asdict(settings) | {"algorithm": algorithms.briefly(settings)}
+    fields = msgspec.structs.asdict(settings)
+    fields["algorithm"] = algorithms.briefly(settings)
     return ProblemSummary(name=name, segments=segments, **fields)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from regretless.core import limits
 from regretless.core.fields import (
@@ -18,7 +18,12 @@ from regretless.core.fields import (
 )
 
 
-def _present(context: dict[str, Any]) -> dict[str, float | str]:
+def _as_features(context: Any) -> Any:
+    """A boolean is a number, and null is absent."""
+    if not isinstance(context, dict):
+        return context
+    if len(context) > limits.CONTEXT_NAMES:
+        raise ValueError(f"takes at most {limits.CONTEXT_NAMES} names")
     return {
         name: float(value) if isinstance(value, bool) else value
         for name, value in context.items()
@@ -26,14 +31,23 @@ def _present(context: dict[str, Any]) -> dict[str, float | str]:
     }
 
 
+def _no_more_than_arms(by_arm: Any) -> Any:
+    # pydantic would check every entry before it checked how many there are.
+    if isinstance(by_arm, dict) and len(by_arm) > limits.ARMS:
+        raise ValueError(f"takes at most {limits.ARMS:,} arms")
+    return by_arm
+
+
 _ContextNumber = Annotated[float, Field(ge=-1e30, le=1e30)]
 _ContextText = Annotated[str, Field(max_length=200, pattern=PRINTABLE_PATTERN)]
 _Context = Annotated[
-    dict[Label, _ContextNumber | _ContextText | bool | None],
-    Field(max_length=limits.CONTEXT_NAMES),
-    AfterValidator(_present),
+    dict[Label, _ContextNumber | _ContextText],
+    BeforeValidator(
+        _as_features,
+        json_schema_input_type=dict[Label, _ContextNumber | _ContextText | bool | None],
+    ),
 ]
-_ByArm = Annotated[dict[Label, Number | None], Field(max_length=limits.ARMS)]
+_ByArm = Annotated[dict[Label, Number | None], BeforeValidator(_no_more_than_arms)]
 
 
 class SelectRequest(Body):

@@ -1,5 +1,6 @@
 """A decision's result: its feedback, combined, completed with the default, and kept in range."""
 
+from collections.abc import Callable
 from statistics import fmean
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from regretless.core.errors import invalid
 from regretless.core.events import promised_arms
 from regretless.core.problem import Problem
 
-_COMBINE = {"sum": sum, "mean": fmean, "max": max}
+_COMBINE: dict[str, Callable[[list[float]], float]] = {"sum": sum, "mean": fmean, "max": max}
 _ANY = (-limits.MAGNITUDE, limits.MAGNITUDE)
 
 
@@ -33,7 +34,8 @@ def combined(choice: Choice, events: list[Event]) -> Result:
     for event in on_time:
         for arm, value in zip(event.arms, event.values, strict=True):
             by_arm.setdefault(arm, []).append(value)
-    return Result(list(by_arm), list(map(_COMBINE[choice.combine], by_arm.values())))  # type: ignore[arg-type]
+    combine = _COMBINE[choice.combine]
+    return Result(list(by_arm), [combine(values) for values in by_arm.values()])
 
 
 def result_of(problem: Problem, choice: Choice, events: list[Event]) -> Result:

@@ -1,6 +1,6 @@
 """The statements of the group commit, built once."""
 
-from sqlalchemy import BigInteger, bindparam, case, column, literal_column, select
+from sqlalchemy import BigInteger, Text, bindparam, case, column, literal_column, select
 
 from regretless.core.decision import Decision
 from regretless.core.totals import SUM_FIELDS
@@ -9,7 +9,7 @@ from regretless.store.dialects import Dialect
 from regretless.store.rows import LearnerRow, ProblemRow
 from regretless.store.tables import decisions, learners, problems, totals
 
-_EMPTY = literal_column("''")
+_EMPTY = literal_column("''", Text)
 _CACHED = column("cached", BigInteger)
 
 

@@ -1,7 +1,7 @@
 """Health and metrics."""
 
 import asyncio
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -22,7 +22,7 @@ class Health(Struct):
     status: Literal["ok"]
 
 
-_PUBLIC = documented(reply=Health) | {"openapi_extra": {"security": []}}
+_PUBLIC: dict[str, Any] = documented(reply=Health) | {"openapi_extra": {"security": []}}
 
 
 @router.get("/healthz", **_PUBLIC)

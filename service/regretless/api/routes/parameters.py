@@ -31,7 +31,8 @@ async def _window(
 ) -> Window:
     if start and stop and start > stop:
         raise invalid("invalid_request", "from is after to.")
-    return Window(start and times.from_datetime(start), stop and times.from_datetime(stop), segment)
+    first, last = (times.from_datetime(each) if each else None for each in (start, stop))
+    return Window(first, last, segment)
 
 
 async def refuse_unknown_parameters(request: Request) -> None:
