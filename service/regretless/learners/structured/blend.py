@@ -1,20 +1,19 @@
-"""Weigh forecasts instead of picking one: full-feedback `auto` on the gradient of the blend's loss.
+"""Weigh forecasts instead of picking one: exponential weights on the gradient of the blend's loss.
 
-The losses are convex, so regret on the gradients bounds regret against the best fixed weighting,
-which can be far better than the best single forecaster.
+The weights start from each forecaster's precision, which is the best blend of independent errors,
+and FTRL corrects that for bias, for correlation and for the loss. Each forecaster has a rate of its
+own, so a wild one does not slow the learning about the others.
 """
 
 from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
-from msgspec.structs import replace
 from pydantic import Field, model_validator
 
-from regretless.learners.auto_full import AutoFull, AutoFullState
-from regretless.learners.auto_options import AutoOptions
 from regretless.learners.estimators import played_shares
 from regretless.learners.interface import (
+    NEW_ARM,
     Context,
     Floats,
     Learner,
@@ -23,8 +22,18 @@ from regretless.learners.interface import (
     Plan,
     Positions,
     Round,
-    Setup,
+    State,
 )
+from regretless.learners.solvers import softmin
+
+# A small rate: a blend pays for every wobble of its weights, which a picker of one arm does not.
+RATE = 0.25
+FORGETTING = 0.25
+"""A step fades as this power of time, which undoes old verdicts but barely biases the weights."""
+PRECISION_MEMORY = 300
+PRECISION_DOUBT = 10
+"""After this many outcomes, a forecaster's measured precision counts for half."""
+LIMIT_GROWTH, LIMIT_DECAY = 3.0, 0.9999
 
 
 class BlendOptions(Options):
@@ -38,54 +47,74 @@ class BlendOptions(Options):
         return self
 
 
-class Blend(Learner[AutoFullState, BlendOptions]):
+class BlendState(State, frozen=True):
+    records: Floats
+    """A column for each forecaster, of its count of outcomes, the most that its next error may
+    count for, its recent mean squared error, its summed steps and its summed squared gradients."""
+
+
+class Blend(Learner[BlendState, BlendOptions]):
     name = "auto"
     kind = "blend"
     options_type = BlendOptions
-    state_type = AutoFullState
+    state_type = BlendState
     scale_free = True
     takes_notes = True
 
-    def __init__(self, options: BlendOptions, setup: Setup) -> None:
-        super().__init__(options, setup)
-        self._experts = AutoFull(AutoOptions(), setup)
+    def start(self) -> BlendState:
+        return BlendState(np.zeros((5, len(self.setup.prior))))
 
-    def start(self) -> AutoFullState:
-        return self._experts.start()
+    def adapt(self, state: BlendState, origin: Positions) -> BlendState:
+        return BlendState(np.where(origin == NEW_ARM, 0.0, state.records[:, origin]))
 
-    def adapt(self, state: AutoFullState, origin: Positions) -> AutoFullState:
-        return self._experts.adapt(state, origin)
-
-    def plan(self, state: AutoFullState, eligible: Positions, context: Context | None) -> Plan:
-        return self._experts.plan(state, eligible, context)
+    def plan(self, state: BlendState, eligible: Positions, context: Context | None) -> Plan:
+        counts, _, variances, steps, _ = state.records[:, eligible]
+        penalties = steps + _imprecision(variances, counts)
+        return Plan(softmin(penalties, 1.0, self.setup.prior[eligible]))
 
     def note(
         self,
-        state: AutoFullState,
+        state: BlendState,
         eligible: Positions,
         played: Floats,
         chosen: Sequence[int],
         context: Context | None,
     ) -> Note:
-        return self._experts.note(state, eligible, played, chosen, context)
+        return Note(by_arm=played)
 
-    def learn(self, state: AutoFullState, round: Round) -> AutoFullState:
+    def learn(self, state: BlendState, round: Round) -> BlendState:
+        """A forecaster that made no prediction keeps its record as it is."""
         assert round.actual is not None
-        errors = np.array(round.losses) - round.actual
-        blended = float(played_shares(round, self.setup.prior) @ errors)
-        gradient = self._slope(blended) * (errors - blended)
-        return self._experts.learn(state, replace(round, losses=gradient.tolist()))
-
-    def changes(self, state: AutoFullState) -> int:
-        return self._experts.changes(state)
+        observed = np.array(round.observed)
+        counts, limits, variances, steps, squares = state.records[:, observed]
+        raw = np.array(round.losses) - round.actual
+        # A forecaster's first error only sets its limit, so not even that one can be an outlier.
+        errors = np.minimum(np.maximum(raw, -limits), limits)
+        counts = counts + ((limits > 0) | (raw == 0))
+        limits = np.maximum(LIMIT_DECAY * limits, LIMIT_GROWTH * abs(np.where(limits, errors, raw)))
+        variances = variances + (errors**2 - variances) / counts.clip(1, PRECISION_MEMORY)
+        weights = played_shares(round, self.setup.prior)
+        gradient = self._gradient(errors, np.sqrt(variances), weights)
+        fade = counts / (counts + 1)
+        squares = fade**2 * squares + gradient**2
+        steps = fade**FORGETTING * steps + RATE * gradient / np.sqrt(squares + 1e-12)
+        records = state.records.copy()
+        records[:, observed] = counts, limits, variances, steps, squares
+        return BlendState(records)
 
     def losses(self, predictions: Floats, actual: float) -> Floats:
         """The chosen loss of each prediction."""
         errors = predictions - actual
         if self.options.loss == "squared":
             return errors * errors
-        under, over = self._slope(-1.0), self._slope(1.0)
-        return np.maximum(under * errors, over * errors)
+        return np.maximum(self._slope(-1.0) * errors, self._slope(1.0) * errors)
+
+    def _gradient(self, errors: Floats, deviations: Floats, weights: Floats) -> Floats:
+        """Of the blend's loss, for a move towards each forecaster, in units of the usual errors."""
+        error, deviation = float(weights @ errors), float(weights @ deviations)
+        if not deviation:
+            return np.zeros_like(errors)
+        return self._slope(error / deviation) * (errors - error) / (deviations + deviation)
 
     def _slope(self, error: float) -> float:
         """The loss's derivative where the prediction is `error` above the truth."""
@@ -94,3 +123,13 @@ class Blend(Learner[AutoFullState, BlendOptions]):
         if self.options.quantile is None:
             return 1.0 if error > 0 else -1.0
         return (error > 0) - self.options.quantile
+
+
+def _imprecision(variances: Floats, counts: Floats) -> Floats:
+    """Each log variance less the typical one, trusted as far as its count allows."""
+    erring = variances[variances > 0]
+    if not len(erring):
+        return np.zeros_like(variances)
+    # One that has never erred is far more precise than any other, but not infinitely.
+    logs = np.log(np.where(variances > 0, variances, erring.min() / 1e3))
+    return (logs - np.log(erring).mean()) * counts / (counts + PRECISION_DOUBT)

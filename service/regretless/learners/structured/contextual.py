@@ -32,8 +32,9 @@ MAX_ARMS = 128
 GREED = 2.0
 LEVEL_RATE = 0.03
 # Variances are in units of the noise's, which is what makes the fit free of scale.
-PRIOR_VARIANCE = 0.1
-DRIFT = 1e-7
+INTERCEPT_VARIANCE, TERM_VARIANCE = 0.3, 0.03
+DRIFT = 0.02
+"""Over the rounds so far, it is added to a variance at each use, so no weight ever freezes."""
 SHARED = -1
 
 
@@ -74,15 +75,17 @@ class Contextual(Learner[ContextualState, ContextualOptions]):
         arms = len(self.setup.prior)
         weights = np.zeros((1, arms + 1))
         return ContextualState(
-            Vocabulary.empty(), weights, weights + PRIOR_VARIANCE, np.zeros(arms)
+            Vocabulary.empty(), weights, weights + INTERCEPT_VARIANCE, np.zeros(arms)
         )
 
     def adapt(self, state: ContextualState, origin: Positions) -> ContextualState:
         source, new = np.append(origin, SHARED), np.append(origin == NEW_ARM, False)
+        unknown = np.full((len(state.weights), 1), TERM_VARIANCE)
+        unknown[0] = INTERCEPT_VARIANCE
         return replace(
             state,
             weights=np.where(new, 0.0, state.weights[:, source]),
-            variances=np.where(new, PRIOR_VARIANCE, state.variances[:, source]),
+            variances=np.where(new, unknown, state.variances[:, source]),
             ages=carry(state.ages, origin),
         )
 
@@ -112,7 +115,8 @@ class Contextual(Learner[ContextualState, ContextualOptions]):
         rows, values = _inputs(vocabulary, present)
         cells = rows * state.weights.shape[1] + np.array([[arm], [len(ages)]])
         weights, variances = state.weights.copy(), state.variances.copy()
-        weight, variance = weights.take(cells), variances.take(cells) + DRIFT
+        weight, variance = weights.take(cells), variances.take(cells)
+        variance += DRIFT / (vocabulary.rounds + 100)
         guarded = state.baseline.level + state.baseline.surprise(loss)
         error = guarded - state.level - float((weight @ values).sum())
         gain = variance * values
@@ -138,5 +142,5 @@ def _admit(state: ContextualState, present: Terms) -> ContextualState:
         return state
     blank = np.zeros((1 + len(vocabulary.columns) - len(state.weights), state.weights.shape[1]))
     weights, variances = np.vstack([state.weights, blank]), np.vstack([state.variances, blank])
-    weights[1:][columns], variances[1:][columns] = 0.0, PRIOR_VARIANCE
+    weights[1:][columns], variances[1:][columns] = 0.0, TERM_VARIANCE
     return replace(state, vocabulary=vocabulary, weights=weights, variances=variances)

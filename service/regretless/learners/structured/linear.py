@@ -11,6 +11,7 @@ import numpy as np
 
 from regretless.learners.arms import carry_losses
 from regretless.learners.baseline import Baseline
+from regretless.learners.estimators import importance_weight
 from regretless.learners.interface import (
     NEW_ARM,
     Context,
@@ -28,8 +29,6 @@ from regretless.learners.solvers import normalised, softmin, softmin_level
 from regretless.learners.structured.geometry import Geometry, spread
 
 EXPLORATION = 0.15
-RIDGE = 1e-7
-"""Keeps the estimate finite along directions that the eligible arms do not span."""
 
 
 class LinearState(State, frozen=True):
@@ -54,7 +53,7 @@ class Linear(Learner[LinearState, Options]):
         self._geometry = Geometry(setup.features)
         self._design = self._geometry.design()
         self._dimensions = max(1, self._geometry.points.shape[1])
-        self._ridge = RIDGE * np.eye(self._geometry.points.shape[1])
+        self._identity = np.eye(self._geometry.points.shape[1])
 
     def start(self) -> LinearState:
         return LinearState(np.zeros_like(self.setup.prior))
@@ -93,7 +92,9 @@ class Linear(Learner[LinearState, Options]):
         geometry = self._geometry
         offsets, covariance = spread(geometry.points[eligible], played)
         offset = offsets[eligible.searchsorted(chosen[0])]
-        slopes = np.linalg.solve(covariance + self._ridge, offset)
+        # The ridge caps the weight along directions that are barely played, or not at all.
+        ridge = 1 / importance_weight(0.0, self._dimensions, state.baseline.count)
+        slopes = np.linalg.solve(covariance + ridge * self._identity, offset)
         in_features = (geometry.basis @ slopes).tolist()
         return Note((float(offset @ slopes), *in_features, *geometry.widths.tolist()))
 

@@ -12,10 +12,13 @@ from regretless.learners.interface import Context, Floats, Plan, Positions, Roun
 from regretless.learners.structured.hybrid import HybridLearner, Totals, charge_ineligible, shares
 
 ENTROPY = 0.75
+MARGIN_RATE = 0.02
 
 
 class SlateState(Totals, frozen=True):
     baseline: Baseline = Baseline()
+    margin: float = 0.0
+    """The usual surprise of the last place, for rounds that do not show it."""
 
 
 class Slate(HybridLearner[SlateState]):
@@ -36,14 +39,23 @@ class Slate(HybridLearner[SlateState]):
         for arm, loss in zip(round.observed, round.losses, strict=True):
             surprises[arm] = state.baseline.surprise(loss)
             baseline = baseline.after(loss)
-        # An arm with no outcome keeps its distance from the last place. Charging it the slate's
-        # mean would let it overtake that place by sitting out.
-        stand_in = surprises[max(surprises, key=state.losses.__getitem__)]
+        stand_in = self._margin(state, round.eligible, surprises)
         losses = charge_ineligible(state.losses, round, stand_in)
         for arm, probability in zip(round.chosen, round.probabilities, strict=True):
             weight = importance_weight(probability, len(losses), baseline.count)
             losses[arm] += weight * surprises.get(arm, stand_in)
-        return SlateState(losses, baseline)
+        margin = state.margin + (stand_in - state.margin) * MARGIN_RATE
+        return SlateState(losses, baseline, margin)
+
+    def _margin(self, state: SlateState, eligible: Positions, surprises: dict[int, float]) -> float:
+        """The surprise of whatever filled the last place, which arms with no outcome are charged.
+
+        Charging them the whole slate's mean would let them overtake that place by sitting out.
+        """
+        last = min(self.setup.choose, len(eligible)) - 1
+        threshold = np.partition(state.losses[eligible], last)[last]
+        contested = [value for arm, value in surprises.items() if state.losses[arm] >= threshold]
+        return sum(contested) / len(contested) if contested else state.margin
 
 
 def marginals(losses: Floats, prior: Floats, places: int, beta: float, barrier: float) -> Floats:

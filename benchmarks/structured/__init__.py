@@ -1,0 +1,1 @@
+"""The structured learners' regret. Run `python -m benchmarks.structured`."""
