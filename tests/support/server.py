@@ -41,7 +41,9 @@ def regretless(*arguments, **options):
 
 
 class Server:
-    def __init__(self, folder, database_url=None, *options, key=ADMIN_KEY, prefix=()):
+    def __init__(
+        self, folder, database_url=None, *options, key=ADMIN_KEY, prefix=(), python=sys.executable
+    ):
         """`prefix` is a command to run it under, such as one that sets a limit."""
         self.folder = Path(folder)
         self.database_url = database_url or f"sqlite:///{self.folder / 'regretless.db'}"
@@ -50,7 +52,7 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self.log_path = self.folder / f"server-{self.port}.log"
         self.process = None
-        self._command = [*prefix, sys.executable, "-m", "regretless", "serve"]
+        self._command = [*prefix, python, "-m", "regretless", "serve"]
         self._command += ["--port", str(self.port), *map(str, options)]
         self.http = self.client(key)
 

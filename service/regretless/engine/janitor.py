@@ -39,7 +39,7 @@ class Tidy(Command):
         aged = upkeep.take_aged_totals(connection, row.id, now)
         for total in aged:
             ledger.tally.merge(total)
-        return len(aged) == upkeep.CHUNK
+        return len(aged) >= upkeep.CHUNK
 
 
 class Expire(Command, kw_only=True):

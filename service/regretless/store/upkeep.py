@@ -24,6 +24,8 @@ from regretless.store.tables import decisions, learners, problems, totals
 CHUNK = 500
 # A select on another replica may have read the problem just before it was deleted.
 _STRAGGLERS = MINUTE
+# Or each busy problem would have a second or two to merge at every look.
+_MERGE_EVERY = 5 * MINUTE
 
 
 def overdue_problems(connection: Connection, now: int) -> Sequence[tuple[str, int]]:
@@ -47,7 +49,7 @@ def _aged(problem_id: Any, now: int) -> list[ColumnElement[bool]]:
             totals.c.problem_id == problem_id,
             totals.c.segmented == segmented,
             totals.c.width == width,
-            totals.c.start < now - lifetime,
+            totals.c.start < now - now % _MERGE_EVERY - lifetime,
         )
         for segmented in (0, 1)
         for width, lifetime in LIFETIMES.items()
@@ -71,10 +73,13 @@ def _delete_chunk(table: Table, condition: ColumnElement[bool]) -> Delete:
 
 
 def take_aged_totals(connection: Connection, problem_id: int, now: int) -> list[Total]:
+    """Fewer than CHUNK only if none are left."""
+    taken: list[Total] = []
     for aged in _aged(problem_id, now):
-        if rows := connection.execute(_delete_chunk(totals, aged).returning(totals)).all():
-            return [Total(*row) for row in rows]
-    return []
+        if len(taken) < CHUNK:
+            rows = connection.execute(_delete_chunk(totals, aged).returning(totals))
+            taken += (Total(*row) for row in rows)
+    return taken
 
 
 def drop_forgotten_learners(connection: Connection, problem_id: int, generation: int) -> int:

@@ -1,0 +1,189 @@
+import random
+
+import pytest
+
+from regretless.core import limits
+from regretless.core.errors import Refusal
+from regretless.core.segment import pack, unpack
+from tests.core.world import World
+from tests.support.jobs import JOBS, outcome_fields, select_fields
+
+every_job = pytest.mark.parametrize("settings", JOBS.values(), ids=JOBS)
+
+
+def play(world, settings, numbers):
+    for number in numbers:
+        decision = world.select(**select_fields(settings, number))
+        world.feedback(decision, **outcome_fields(settings, number, decision))
+
+
+@every_job
+def test_feedback_that_is_pending_survives_any_change_of_arms(settings):
+    world = World(**settings)
+    play(world, settings, range(30))
+    pending = [world.select(**select_fields(settings, number)) for number in range(30)]
+    new = {"features": [9, 1]} if settings["algorithm"] == "linear" else {}
+    world.patch(remove_arms=["a"], add_arms={"e": new}, arms={"b": {"paused": True}})
+    for number, decision in enumerate(pending):
+        assert (
+            world.feedback(decision, **outcome_fields(settings, number, decision)).status
+            == "applied"
+        )
+    shares = world.shares()
+    assert (world.learned(), list(shares), shares["b"]) == (60, ["b", "c", "d", "e"], 0)
+    assert sum(shares.values()) == pytest.approx(settings.get("choose", 1))
+
+
+@every_job
+def test_replacing_every_arm_starts_afresh(settings):
+    world = World(**settings)
+    play(world, settings, range(30))
+    pending = world.select(**select_fields(settings, 0))
+    new = {
+        name: {"features": [ord(name), 1]} if settings["algorithm"] == "linear" else {}
+        for name in "xy"
+    }
+    world.patch(remove_arms=list(settings["arms"]), add_arms=new)
+    world.feedback(pending, **outcome_fields(settings, 0, pending))
+    assert world.shares()["x"] == pytest.approx(world.shares()["y"])
+
+
+@every_job
+def test_silence_is_learned_under_a_deadline(settings):
+    if settings.get("feedback") == "blend":
+        with pytest.raises(Refusal):
+            World(**settings, deadline={"seconds": 1, "default": 0.5})
+        return
+    world = World(**settings, deadline={"seconds": 1, "default": 0.5})
+    for number in range(10):
+        world.select(**select_fields(settings, number))
+    world.wait(1)
+    assert world.learned() == 10
+
+
+def test_removing_the_first_arm_leaves_the_others_their_own_state():
+    world = World("abc", feedback="full", algorithm={"name": "hedge", "rate": 1})
+    world.feedback(round_id="1", losses={"a": 0, "b": 1, "c": 0.5})
+    before = world.shares()
+    world.patch(remove_arms=["a"])
+    assert world.shares()["b"] / world.shares()["c"] == pytest.approx(before["b"] / before["c"])
+
+
+def test_a_name_that_returns_is_a_new_arm():
+    world = World(algorithm="ucb1")
+    old = world.select(eligible=["a"])
+    world.patch(remove_arms=["a"])
+    world.patch(add_arms=["a"])
+    world.feedback(old, loss=1)
+    assert world.shares() == {"a": 0.5, "b": 0.5}
+
+
+@pytest.mark.parametrize(
+    "algorithm", ["exp3", "tsallis-inf", JOBS["reduced-variance"]["algorithm"]]
+)
+def test_the_order_of_two_feedbacks_does_not_matter(algorithm):
+    def shares(order):
+        world = World("abc", algorithm=algorithm)
+        play(world, {"algorithm": algorithm}, range(50))
+        pending = [(world.select(), 0.9), (world.select(), 0.2)]
+        for decision, loss in order(pending):
+            world.feedback(decision, loss=loss)
+        return world.shares()
+
+    assert shares(list) == pytest.approx(shares(reversed), abs=1e-12)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "exp3", "ucb1"])
+def test_a_reward_teaches_what_the_mirrored_loss_does(algorithm):
+    common = {"algorithm": algorithm, "range": [-10, 30], "deadline": "never"}
+    losses, rewards = World(**common), World(**common, metric="reward")
+    for number in range(100):
+        decision = losses.select()
+        loss = 10 * (decision["arm"] == "a") + number % 7
+        losses.feedback(decision, loss=loss)
+        rewards.feedback(rewards.select(), reward=20 - loss)
+    assert losses.shares() == pytest.approx(rewards.shares())
+    assert losses.shares()["b"] > 0.5
+
+
+def test_under_a_deadline_a_slow_arm_is_learned_like_an_equal_quick_one():
+    def shares(delays):
+        world = World(metric="reward", deadline={"seconds": 100, "default": 0})
+        clicks, coming = random.Random(1), {}
+        for second in range(600):
+            decision = world.select()
+            if clicks.random() < 0.3:
+                coming.setdefault(second + delays[decision["arm"]], []).append(decision)
+            for clicked in coming.pop(second, []):
+                assert world.feedback(clicked, reward=1).status == "held"
+            world.wait(1)
+        return world.shares()
+
+    assert shares({"a": 1, "b": 60}) == shares({"a": 60, "b": 1}) == shares({"a": 1, "b": 1})
+
+
+@pytest.mark.parametrize(("combine", "expected"), [("sum", 0.6), ("mean", 0.2), ("max", 0.3)])
+def test_outcomes_combine(combine, expected):
+    world = World(algorithm="ucb1", deadline={"seconds": 1, "default": 0, "combine": combine})
+    decision = world.select(eligible=["a"])
+    for loss in (0.1, 0.3, 0.2):
+        world.feedback(decision, loss=loss, event_id=str(loss))
+    assert world.learned() == 0
+    world.wait(1)
+    assert world.book.segments[""].state.sums.tolist() == pytest.approx([expected, 0])
+
+
+def test_a_sum_may_not_leave_the_range_unnoticed():
+    world = World(range=[0, 1], deadline={"seconds": 1, "default": 0, "combine": "sum"})
+    decision = world.select()
+    world.feedback(decision, loss=0.7, event_id="1")
+    with pytest.raises(Refusal, match=r"summed loss 1\.4"):
+        world.feedback(decision, loss=0.7, event_id="2")
+    world.patch(clip=True)
+    assert world.feedback(decision, loss=0.7, event_id="2").clipped
+
+
+def test_a_unit_starts_afresh_once_its_time_is_up():
+    world = World(sticky_seconds=10)
+    first = world.select(unit="u")
+    world.wait(9)
+    assert world.select(unit="u")["decision_id"] == first["decision_id"]
+    world.wait(1)
+    later = world.select(unit="u")
+    assert (later["assignment"], later["decision_id"] == first["decision_id"]) == ("new", False)
+
+
+def test_segments_stop_at_their_limit(monkeypatch):
+    monkeypatch.setattr(limits, "ARMS_TIMES_SEGMENTS", 4)
+    world = World()
+    for segment in "xy":
+        world.feedback(world.select(segment=segment), loss=1)
+    with pytest.raises(Refusal, match="at most 2 segments"):
+        world.select(segment="z")
+    world.feedback(world.select(segment="x"), loss=1)
+    world.feedback(world.select(), loss=1)
+    assert world.learned() == 1
+
+
+@pytest.mark.parametrize("order", ["sorted", "reversed"])
+def test_lopsided_history_warms_the_learner(order):
+    world, coin = World("abc"), random.Random(2)
+    rows = [("a", 0.5)] * 3000 + [("b", 0.2)] * 100 + [("c", 0.8)] * 100
+    for number, (arm, mean) in enumerate(rows if order == "sorted" else rows[::-1]):
+        world.feedback(round_id=str(number), arm=arm, loss=float(coin.random() < mean))
+    shares = world.shares()
+    assert shares["b"] > shares["a"]
+    assert shares["b"] > 0.5 > shares["c"]
+
+
+def test_any_damage_to_a_stored_state_is_noticed():
+    world = World()
+    world.feedback(world.select(), loss=1)
+    packed = pack(world.book.segments[""])
+    for place in range(len(packed)):
+        for damaged in (
+            packed[:place],
+            packed[:place] + bytes([packed[place] ^ 1]) + packed[place + 1 :],
+        ):
+            with pytest.raises(ValueError, match=r"checksum|truncated"):
+                unpack(damaged, 1, world.problem.learner.state_type)

@@ -1,0 +1,56 @@
+"""The group commit on a real database, called directly, with a clock that the test moves."""
+
+import json
+
+from regretless.core.declarations import Declaration
+from regretless.core.errors import Refusal
+from regretless.core.requests import FeedbackRequest, SelectRequest
+from regretless.core.times import DAY
+from regretless.engine.commands import Declare, Describe, Feedback, Select
+from regretless.engine.transaction import Part, Transactor
+from regretless.store.database import Database
+from regretless.store.migrate import migrate
+
+
+class Harness(Database):
+    def __init__(self, url):
+        super().__init__(url)
+        self.time = 20_000 * DAY
+        migrate(self)
+        self.restart()
+
+    def now(self, connection):
+        return self.time
+
+    def restart(self):
+        self.transactor = Transactor(self)
+
+    def commit(self, *commands):
+        (results,) = self.transactor.commit([Part(list(commands), room=10**9)])
+        return [json.loads(each) if isinstance(each, bytes) else each for each in results]
+
+    def call(self, command):
+        (result,) = self.commit(command)
+        if isinstance(result, Refusal):
+            raise result
+        return result
+
+    def declare(self, name, arms=("a", "b"), **settings):
+        arms = arms if isinstance(arms, dict) else list(arms)
+        self.call(Declare(name, request=Declaration(arms=arms, **settings)))
+
+    def describe(self, name, segment=None):
+        return self.call(Describe(name, segment=segment))
+
+    def sql(self, statement):
+        with self.writing() as connection:
+            result = connection.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else None
+
+
+def select(problem, **fields):
+    return Select.of(SelectRequest(problem=problem, **fields))
+
+
+def feedback(problem, **fields):
+    return Feedback.of(FeedbackRequest(problem=problem, **fields))

@@ -1,0 +1,64 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from regretless.store.database import Database
+from regretless.store.migrate import VERSION_TABLE, migrate
+from regretless.store.tables import metadata
+from tests.support.server import regretless
+
+
+def test_the_migrations_build_the_tables_that_the_code_expects(database_url):
+    with closing(Database(database_url)) as database:
+        migrate(database)
+        migrate(database)
+        with database.reading() as connection:
+            context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+            assert compare_metadata(context, metadata) == []
+
+
+def test_commits_wait_for_the_disk(database_url):
+    with closing(Database(database_url)) as database:
+        migrate(database)
+        query, expected = "PRAGMA synchronous", 2
+        if database_url.startswith("postgres"):
+            query, expected = "SHOW synchronous_commit", "on"
+            database = Database(f"{database_url}?options=-csynchronous_commit%3Doff")
+        with closing(database), database.writing() as connection:
+            assert connection.exec_driver_sql(query).scalar() == expected
+
+
+def test_a_database_from_a_newer_release_is_refused(database_url):
+    with closing(Database(database_url)) as database:
+        migrate(database)
+        with database.writing() as connection:
+            connection.exec_driver_sql(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    result = regretless("serve", "--database-url", database_url)
+    assert result.returncode == 1
+    assert "newer Regretless" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_another_programs_tables_are_left_alone(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "regretless.db")) as theirs:
+        theirs.execute("CREATE TABLE decisions (verdict)")
+    assert "another program's table" in regretless("migrate", cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize(
+    ("url", "named"),
+    [
+        ("mysql://user:hunter2@localhost/x", "not supported"),
+        ("hunter2", "cannot be read"),
+        ("sqlite://", "must name a file"),
+        ("sqlite:///no/such/folder.db", "No such file"),
+    ],
+)
+def test_unusable_urls_are_explained(tmp_path, url, named):
+    result = regretless("migrate", "--database-url", url, cwd=tmp_path)
+    assert result.returncode == 1
+    assert named in result.stderr
+    assert "hunter2" not in result.stderr
