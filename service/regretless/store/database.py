@@ -17,12 +17,16 @@ class Database:
         self._now = select(self.dialect.now)
 
     @contextmanager
-    def writing(self, begin: str | None = None) -> Iterator[Connection]:
-        """Leaving the block without an error means that its writes are on disk."""
+    def writing(self, exclusive: bool = False) -> Iterator[Connection]:
+        """Leaving the block without an error means that its writes are on disk.
+
+        Exclusive transactions take turns across all processes, and may take as long as they need.
+        """
+        begin = self.dialect.begin_exclusive if exclusive else self.dialect.begin_write
         try:
             with (
                 self.dialect.writers_turn(),
-                self._transaction(self._writer, begin or self.dialect.begin_write) as connection,
+                self._transaction(self._writer, begin, patient=exclusive) as connection,
             ):
                 yield connection
         except OSError as error:
@@ -35,10 +39,14 @@ class Database:
             yield connection
 
     @contextmanager
-    def _transaction(self, engine: Engine, begin: str) -> Iterator[Connection]:
+    def _transaction(
+        self, engine: Engine, begin: str, patient: bool = False
+    ) -> Iterator[Connection]:
         committing = False
         try:
             with engine.connect() as connection:
+                if patient:
+                    self.dialect.wait_without_limit(connection)
                 connection.exec_driver_sql(begin)
                 yield connection
                 committing = True

@@ -14,6 +14,7 @@ from sqlalchemy import (
     URL,
     BigInteger,
     ColumnElement,
+    Connection,
     Engine,
     Subquery,
     Table,
@@ -28,13 +29,15 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError
 
-from regretless.store.errors import Raced, StoreError, Unavailable, Unusable
+from regretless.store.errors import Blocked, Raced, StoreError, Unavailable, Unusable
 
 Columns = Sequence[ColumnElement[Any]]
 
 _READERS = 8
+_SILENCE_SECONDS = 8.0
 _EXAMPLES = "Use sqlite:///path/to/file.db or postgresql://user:password@host/database."
 
 
@@ -51,6 +54,9 @@ class Dialect(ABC):
 
     def writers_turn(self) -> AbstractContextManager[None]:
         return nullcontext()
+
+    def wait_without_limit(self, connection: Connection) -> None:  # noqa: B027
+        """For the rest of this connection's life, however long a statement takes."""
 
     @abstractmethod
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert: ...
@@ -138,17 +144,31 @@ PRAGMA journal_size_limit = 67108864;
 _POSTGRES_LIMITS = "SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = '10s';"
 
 
+class _Impatient(psycopg.Connection[Any]):
+    """A hung server, or a pooler in front of a dead one, keeps TCP alive and never answers."""
+
+    patience: float | None = _SILENCE_SECONDS
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        try:
+            return super().wait(gen, interval, timeout or self.patience)
+        except psycopg.OperationalError:
+            if self.pgconn.transaction_status == psycopg.pq.TransactionStatus.ACTIVE:
+                self.close()  # The statement is still unanswered.
+            raise
+
+
 class Postgres(Dialect):
     # Every join of a write is a few keys against an index, whatever stale statistics suggest.
     begin_write = f"""
-        BEGIN ISOLATION LEVEL READ COMMITTED; {_POSTGRES_LIMITS} SET LOCAL lock_timeout = '250ms';
+        BEGIN ISOLATION LEVEL READ COMMITTED; {_POSTGRES_LIMITS} SET LOCAL lock_timeout = '100ms';
         SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
         SET LOCAL enable_seqscan = off;
         SELECT set_config('synchronous_commit', 'on', true)
         WHERE current_setting('synchronous_commit') = 'off'"""
     begin_read = f"""
         BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_POSTGRES_LIMITS}
-        SET LOCAL statement_timeout = '30s'"""
+        SET LOCAL statement_timeout = '{_SILENCE_SECONDS - 1}s'"""
     begin_exclusive = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(7365677)"
     now = cast(
         func.extract("epoch", func.clock_timestamp()) * literal_column("1000000"), BigInteger
@@ -160,7 +180,7 @@ class Postgres(Dialect):
 
     def engine(self, writing: bool) -> Engine:
         patience = {"connect_timeout": 3, "tcp_user_timeout": 5000, "keepalives_idle": 3}
-        return create_engine(
+        engine = create_engine(
             self._url,
             connect_args={
                 **{name: value for name, value in patience.items() if name not in self._url.query},
@@ -174,6 +194,22 @@ class Postgres(Dialect):
             pool_pre_ping=not writing,
             hide_parameters=True,
         )
+
+        @event.listens_for(engine, "do_connect")
+        def connect(_: Any, __: Any, arguments: Any, options: dict[str, Any]) -> _Impatient:
+            return _Impatient.connect(*arguments, **options)
+
+        @event.listens_for(engine, "handle_error")
+        def leave_read_only_server(context: ExceptionContext) -> None:
+            # After a failover, only a new connection reaches the new primary.
+            if isinstance(context.original_exception, psycopg.errors.ReadOnlySqlTransaction):
+                context.is_disconnect = True
+
+        return engine
+
+    def wait_without_limit(self, connection: Connection) -> None:
+        driver: Any = connection.connection.driver_connection
+        driver.patience = None
 
     def insert(self, table: Table) -> postgresql.Insert:
         return postgresql.insert(table)
@@ -196,7 +232,9 @@ class Postgres(Dialect):
             return Unavailable(str(error).partition("\n")[0], in_doubt=committing)
         # The primary message alone: the detail lines quote the row.
         reason = f"{error.diag.message_primary} ({error.sqlstate})"
-        if error.sqlstate in ("23505", "40001", "40P01", "55P03"):
+        if error.sqlstate == "55P03":
+            return Blocked(reason)
+        if error.sqlstate in ("23505", "40001", "40P01"):
             return Raced(reason)
         if error.sqlstate.startswith(("22", "23", "54")):
             return StoreError(reason)
@@ -214,7 +252,8 @@ def dialect_for(database_url: str) -> Dialect:
         url = make_url(database_url)
     except (ArgumentError, ValueError):
         raise Unusable(f"The database URL cannot be read. {_EXAMPLES}") from None
-    if "@" in (url.host or ""):
+    # Whatever follows a password's own @ would be taken for the address, and shown in errors.
+    if url.password and "@" in database_url.split("@", 1 + (url.username or "").count("@"))[-1]:
         raise Unusable("The database URL has more than one @. In a password, write it as %40.")
     match url.get_backend_name():
         case "sqlite":

@@ -9,6 +9,10 @@ class Raced(StoreError):
     """Another transaction got there first. Trying again will see what it wrote."""
 
 
+class Blocked(Raced):
+    """Another transaction holds a row that this one must write, and has not finished."""
+
+
 class Unavailable(StoreError):
     def __init__(self, reason: str, in_doubt: bool = False) -> None:
         super().__init__(reason)

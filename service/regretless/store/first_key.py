@@ -21,7 +21,7 @@ def is_open(database: Database, settings: Settings, keys_ever: Sequence[Key]) ->
 
 
 def ensure_first_key(database: Database, settings: Settings) -> None:
-    with database.writing(database.dialect.begin_exclusive) as connection:
+    with database.writing(exclusive=True) as connection:
         if settings.admin_key is not None:
             # A record that a key has existed, so that losing the variable does not open the door.
             add_key(database, connection, Key("external", "", "admin", revoked=0))

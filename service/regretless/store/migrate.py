@@ -22,7 +22,7 @@ def migrate(database: Database) -> None:
     config.set_main_option("script_location", "regretless_migrations:.")
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
 
-    with database.writing(database.dialect.begin_exclusive) as connection:
+    with database.writing(exclusive=True) as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         current = context.get_current_revision()
         if current is not None and current not in known:
