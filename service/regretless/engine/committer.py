@@ -2,20 +2,20 @@
 
 import asyncio
 import time
-from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
 import structlog
 
 from regretless import metrics
-from regretless.core import limits
 from regretless.core.errors import Refusal
 from regretless.engine.commands import Command
 from regretless.engine.transaction import CHUNK, DEFERRED, Part, Transactor, internal_error
-from regretless.store.errors import Raced, Unavailable
+from regretless.engine.turns import Job, Turns
+from regretless.store.errors import Blocked, Raced, Unavailable
 
 QUEUE_COMMANDS = 30_000
 # Batches may not take these last places, so that they cannot shut single requests out.
@@ -27,32 +27,18 @@ _OUTAGE_PAUSE_SECONDS = 0.05
 _log = structlog.get_logger()
 
 
-class _Job:
-    """One caller's commands. A single request is a batch of one."""
-
-    __slots__ = ("commands", "done", "failures", "progressed", "results", "room", "waiting")
-
-    def __init__(self, commands: Sequence[Command], done: asyncio.Future[list[Any]]) -> None:
-        self.commands = commands
-        self.done = done
-        self.waiting = list(range(len(commands)))
-        self.results: list[Any] = [None] * len(commands)
-        self.room = limits.REPLY_BYTES
-        self.progressed = time.monotonic()
-        self.failures = 0
-
-
 class Committer:
     def __init__(self, transactor: Transactor) -> None:
         self._transactor = transactor
-        self._queue: deque[_Job] = deque()
-        self._running: list[tuple[_Job, int]] = []
+        self._turns = Turns()
+        self._running: list[tuple[Job, int]] = []
+        self._began = 0.0
         self._waiting = 0
         self._chunk = CHUNK
         self._arrived = asyncio.Event()
         self._is_failing = False
         self.outages = 0
-        """How many transactions have found the database unavailable."""
+        """Grows whenever the database is found to be unavailable, or hanging."""
 
     def submit(self, commands: Sequence[Command]) -> asyncio.Future[list[Any]]:
         """Each command's result or Refusal, in order, once it is on disk."""
@@ -61,9 +47,9 @@ class Committer:
             raise Refusal(
                 503, "overloaded", "The queue is full. Nothing changed; try again shortly."
             )
-        job = _Job(commands, asyncio.get_running_loop().create_future())
+        job = Job(commands, asyncio.get_running_loop().create_future())
         self._waiting += len(commands)
-        self._queue.append(job)
+        self._turns.add(job)
         self._arrived.set()
         return job.done
 
@@ -77,7 +63,7 @@ class Committer:
         thread = ThreadPoolExecutor(1, "committer")
         try:
             while True:
-                if not self._queue:
+                if not self._turns:
                     self._arrived.clear()
                     await self._arrived.wait()
                 await self._commit_chunk(thread)
@@ -85,40 +71,33 @@ class Committer:
             thread.shutdown(wait=False)
 
     async def _commit_chunk(self, thread: ThreadPoolExecutor) -> None:
-        parts = self._take()
+        turn = self._turns.take(self._chunk)
+        # If the transaction has no room for everything, it is the largest part that waits.
+        self._running = sorted(turn.items(), key=itemgetter(1))
+        parts = [
+            Part([job.commands[index] for index in job.waiting[:count]], job.room)
+            for job, count in self._running
+        ]
         loop = asyncio.get_running_loop()
         self._arrived.clear()
-        pause = 0.0
+        self._began = time.monotonic()
+        pause, put_back = 0.0, self._turns.put_back
         try:
             results = await loop.run_in_executor(thread, self._transactor.commit, parts)
-        except Raced:
+        except Raced as race:
             metrics.RETRIES.inc()
+            put_back = self._turns.suspect if isinstance(race, Blocked) else put_back
         except Unavailable as error:
             pause = self._on_outage(error, parts)
         except Exception:
             self._on_fault()
         else:
             pause = 0.0 if self._on_commit(results) else _LOCKED_PAUSE_SECONDS
-        self._queue.extendleft(job for job, _ in reversed(self._running) if job.waiting)
+        put_back(turn)
         self._running = []
         if pause:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._arrived.wait(), pause)
-
-    def _take(self) -> list[Part]:
-        """One command from every caller, then the room that is left in order of arrival."""
-        jobs = [self._queue.popleft() for _ in range(min(len(self._queue), self._chunk))]
-        spare = self._chunk - len(jobs)
-        for job in jobs:
-            extra = min(len(job.waiting) - 1, spare)
-            spare -= extra
-            self._running.append((job, 1 + extra))
-        # If the transaction has no room for everything, it is the largest part that waits.
-        self._running.sort(key=lambda taken: taken[1])
-        return [
-            Part([job.commands[index] for index in job.waiting[:count]], job.room)
-            for job, count in self._running
-        ]
 
     def _on_commit(self, results: list[list[Any]]) -> bool:
         """False if everything was deferred."""
@@ -126,6 +105,7 @@ class Committer:
             _log.info("the database is back")
         self._is_failing, self._chunk = False, min(CHUNK, 2 * self._chunk)
         now, before = time.monotonic(), self._waiting
+        passed_over = []
         for (job, count), part in zip(self._running, results, strict=True):
             if not job.waiting:
                 continue
@@ -136,10 +116,19 @@ class Committer:
                 else:
                     job.results[index] = result
                     job.room -= len(result) if type(result) is bytes else 0
-            if len(deferred) < count:
-                job.progressed, job.failures = now, 0
-                self._advance(job, count, deferred)
-        return self._waiting < before
+            job.is_locked_out = False
+            if len(deferred) == count:
+                passed_over.append(job)
+                continue
+            job.progressed, job.failures = now, 0
+            self._advance(job, count, deferred)
+            while passed_over:  # There was room after them, so it is a lock that they wait for.
+                passed_over.pop().is_locked_out = True
+        if self._waiting < before:
+            return True
+        for job in passed_over:
+            job.is_locked_out = True
+        return False
 
     def _on_outage(self, error: Unavailable, parts: list[Part]) -> float:
         if not self._is_failing:
@@ -162,18 +151,18 @@ class Committer:
         self._chunk = max(1, taken // 2)
         job = self._running[0][0]
         if taken == 1 and job.waiting:
-            _log.exception("transaction failed", problem=job.commands[job.waiting[0]].problem)
+            _log.exception("transaction failed", problem=job.problem)
             job.results[job.waiting[0]] = internal_error()
             self._advance(job, 1, [])
 
-    def _advance(self, job: _Job, count: int, deferred: list[int]) -> None:
+    def _advance(self, job: Job, count: int, deferred: list[int]) -> None:
         job.waiting[:count] = deferred
         self._waiting -= count - len(deferred)
         if not job.waiting and not job.done.done():
             job.done.set_result(job.results)
 
-    def _give_up(self, job: _Job, running: int) -> None:
-        unknown, refused = _outcome_unknown(), _unavailable()
+    def _give_up(self, job: Job, running: int) -> None:
+        unknown, refused = outcome_unknown(), _unavailable()
         for place, index in enumerate(job.waiting):
             is_doubtful = place < running or job.commands[index].in_doubt
             job.results[index] = unknown if is_doubtful else refused
@@ -185,10 +174,12 @@ class Committer:
             await asyncio.sleep(PATIENCE_SECONDS / 8)
             metrics.QUEUED.set(self._waiting)
             stale = time.monotonic() - PATIENCE_SECONDS
-            for job, running in (*self._running, *((job, 0) for job in self._queue)):
+            if self._running and self._began < stale:
+                self.outages += 1
+            for job, running in (*self._running, *((job, 0) for job in self._turns)):
                 if job.waiting and job.progressed < stale:
                     self._give_up(job, running)
-            self._queue = deque(job for job in self._queue if job.waiting)
+            self._turns.drop_finished()
 
     async def drain(self) -> None:
         while self._waiting:
@@ -200,6 +191,6 @@ def _unavailable() -> Refusal:
     return Refusal(503, "unavailable", detail)
 
 
-def _outcome_unknown() -> Refusal:
+def outcome_unknown() -> Refusal:
     detail = "The database did not confirm the commit. Send the same request, with the same ids."
     return Refusal(503, "outcome_unknown", detail)

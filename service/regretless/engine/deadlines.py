@@ -9,7 +9,7 @@ import structlog
 from regretless.core.errors import Refusal
 from regretless.core.learning import settle
 from regretless.engine.commands import Command
-from regretless.engine.committer import Committer
+from regretless.engine.committer import PATIENCE_SECONDS, Committer
 from regretless.engine.ledger import Ledger
 from regretless.store import upkeep
 from regretless.store.database import Database
@@ -17,20 +17,24 @@ from regretless.store.errors import StoreError
 
 _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 5.0
+_PROBLEMS_AT_ONCE = 500
 _CHUNK = 1_000
 _CHUNK_ARMS = 200_000
 
 _log = structlog.get_logger()
 
 
-class Settle(Command):
+class Settle(Command, kw_only=True):
+    until: int
+    """A command that an outage has held up must not settle what fell due during that outage."""
+
     size = 20
 
     def run(self, ledger: Ledger) -> bool:
         """True if more may be due."""
         problem = ledger.catalogue.problem(self.problem)
         most = min(_CHUNK, _CHUNK_ARMS // len(problem.arms))
-        due = ledger.due(problem, most)
+        due = [each for each in ledger.due(problem, most) if (each.due or 0) <= self.until]
         for decision in due:
             settle(ledger, problem, decision)
         return len(due) == most
@@ -45,15 +49,20 @@ class Settler:
         self._returned: tuple[int, float] | None = None
         self._last_seen = time.monotonic()
         self._outages = committer.outages
-        self._resting: dict[str, float] = {}
+        self._settling: set[str] = set()
 
     async def run(self) -> None:
-        while True:
-            try:
-                more = await self._settle_some()
-            except (StoreError, Refusal):
-                self._returned, more = None, False
-            if not more:
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                try:
+                    now, names = await self._ready()
+                except StoreError:
+                    self._returned = None
+                else:
+                    # A task each, so that a problem that is locked elsewhere delays no other.
+                    for name in names[: _PROBLEMS_AT_ONCE - len(self._settling)]:
+                        self._settling.add(name)
+                        tasks.create_task(self._settle(name, now))
                 await asyncio.sleep(_POLL_SECONDS)
 
     def _overdue(self) -> tuple[int, Sequence[tuple[str, int]]]:
@@ -61,10 +70,11 @@ class Settler:
             now = self._database.now(connection)
             return now, upkeep.overdue_problems(connection, now)
 
-    async def _settle_some(self) -> bool:
+    async def _ready(self) -> tuple[int, list[str]]:
+        """The database's time, and the problems to start settling."""
         now, overdue = await asyncio.to_thread(self._overdue)
         clock = time.monotonic()
-        was_stalled = clock - self._last_seen > _RETRY_SECONDS
+        was_stalled = clock - self._last_seen > PATIENCE_SECONDS
         if self._returned is None or was_stalled or self._outages != self._committer.outages:
             self._returned, self._outages = (now, clock), self._committer.outages
         self._last_seen = clock
@@ -72,17 +82,18 @@ class Settler:
         # Feedback that an outage turned away is being resent. Do not call it silence yet.
         returned_at, returned_clock = self._returned
         is_pausing = clock < returned_clock + self._resend_seconds
-        self._resting = {name: until for name, until in self._resting.items() if until > clock}
-        names = [
+        return now, [
             name
             for name, made in overdue
-            if name not in self._resting and not (is_pausing and made < returned_at)
+            if name not in self._settling and not (is_pausing and made < returned_at)
         ]
-        if not names:
-            return False
-        results = await self._committer.submit([Settle(name) for name in names[:_CHUNK]])
-        for name, result in zip(names, results, strict=False):
-            if isinstance(result, Refusal):
-                _log.warning("deadlines are not settling", problem=name, reason=result.detail)
-                self._resting[name] = clock + _RETRY_SECONDS
-        return len(names) > _CHUNK or any(result is True for result in results)
+
+    async def _settle(self, name: str, until: int) -> None:
+        try:
+            while await self._committer.call(Settle(name, until=until)):
+                pass
+        except Refusal as refusal:
+            _log.warning("deadlines are not settling", problem=name, reason=refusal.detail)
+            await asyncio.sleep(_RETRY_SECONDS)
+        finally:
+            self._settling.remove(name)
