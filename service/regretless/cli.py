@@ -4,7 +4,7 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
@@ -77,9 +77,10 @@ def serve(**options: Any) -> None:
 
     # Many small matrices: threads inside BLAS would only spin against the event loop.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    with tempfile.TemporaryDirectory(prefix="regretless-metrics-") as metrics_folder:
+    with ExitStack() as stack:
         if settings.workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+            metrics_folder = tempfile.TemporaryDirectory(prefix="regretless-metrics-")
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(metrics_folder)
         uvicorn.run(
             "regretless.api.app:create_app",
             factory=True,
@@ -87,11 +88,13 @@ def serve(**options: Any) -> None:
             port=settings.port,
             workers=settings.workers,
             lifespan="on",
+            http="regretless.api.worker:BoundedHttp",
             ws="none",
             log_config=None,
             access_log=False,
             proxy_headers=False,
             server_header=False,
+            timeout_worker_healthcheck=30,  # A worker that starts on a busy machine is not hung.
             timeout_keep_alive=75,  # Longer than clients and load balancers keep theirs.
             timeout_graceful_shutdown=8,  # Inside a container's ten seconds of grace.
         )

@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from pathlib import Path
 
 from prometheus_client import (
     REGISTRY,
@@ -55,11 +56,17 @@ def _is_shared() -> bool:
 def render() -> bytes:
     if not _is_shared():
         return generate_latest(REGISTRY)
+    _retire_departed_workers()
     registry = CollectorRegistry()
     multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     return generate_latest(registry)
 
 
-def retire_process() -> None:
-    if _is_shared():
-        multiprocess.mark_process_dead(os.getpid())  # type: ignore[no-untyped-call]
+def _retire_departed_workers() -> None:
+    """Their counts stay in the sums, but their queues went with them."""
+    for path in Path(os.environ["PROMETHEUS_MULTIPROC_DIR"]).glob("gauge_live*.db"):
+        pid = int(path.stem.rpartition("_")[2])
+        try:
+            os.kill(pid, 0)
+        except OSError:
+            path.unlink(missing_ok=True)

@@ -13,13 +13,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
-from regretless import metrics
 from regretless.api.access import Keyring
 from regretless.api.gate import Gate, respond_to
 from regretless.api.openapi import document
 from regretless.api.responses import refused
-from regretless.api.routes import decisions, log, ofrep, operating, pages, problems
+from regretless.api.routes import decisions, log, ofrep, operating, pages, problems, report
 from regretless.api.routes.parameters import refuse_unknown_parameters
+from regretless.api.worker import leave_with_supervisor
 from regretless.core.errors import Refusal, invalid
 from regretless.core.explain import explain
 from regretless.engine.engine import Engine
@@ -33,6 +33,7 @@ def create_app() -> Gate:
     """One worker's application. `regretless serve` has already migrated the database."""
     settings = Settings()
     configure_logs(settings.log_level)
+    leave_with_supervisor()
     database = Database(settings.database_url.get_secret_value())
     engine, keyring = Engine(database, settings.resend_seconds), Keyring(database, settings)
 
@@ -41,7 +42,6 @@ def create_app() -> Gate:
         gc.freeze()  # Or every full collection walks all that was imported, and requests wait.
         async with engine.running(keyring.run):
             yield {"engine": engine, "keyring": keyring}
-        metrics.retire_process()
 
     app = FastAPI(
         title="Regretless",
@@ -57,7 +57,7 @@ def create_app() -> Gate:
         app.add_exception_handler(kind, _handle)
     for module in (decisions, ofrep, operating, pages):
         app.include_router(module.router)
-    for module in (problems, log):
+    for module in (problems, log, report):
         app.include_router(module.router, dependencies=[Depends(refuse_unknown_parameters)])
     pages.mount_assets(app)
     app.openapi = cache(partial(document, app))  # type: ignore[method-assign]

@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any
 
+import numpy as np
 from pydantic_core import from_json
 from starlette.requests import Request
 
@@ -30,10 +31,23 @@ async def read_json(request: Request) -> Any:
         detail = "Send the body as JSON, with the header Content-Type: application/json."
         raise Refusal(415, "unsupported_media_type", detail)
     body = await _receive(request)
+    if len(body) > limits.BODY_CONTAINERS and _has_too_many_containers(body):
+        detail = f"A body takes at most {limits.BODY_CONTAINERS:,} arrays and objects."
+        raise Refusal(413, "body_too_large", detail)
     try:
         return from_json(body.removeprefix(b"\xef\xbb\xbf"))
     except ValueError as error:
         raise Refusal(422, "invalid_json", f"The body is not valid JSON: {error}.") from None
+
+
+def _has_too_many_containers(body: bytes) -> bool:
+    """Parsed, "[]" takes forty times its size, so they are counted first."""
+    if body.count(b"[") + body.count(b"{") <= limits.BODY_CONTAINERS:
+        return False
+    codes = np.frombuffer(body.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)
+    is_text = np.logical_xor.accumulate(codes == ord('"'))
+    opens = (codes == ord("[")) | (codes == ord("{"))
+    return int(np.count_nonzero(opens & ~is_text)) > limits.BODY_CONTAINERS
 
 
 async def _receive(request: Request) -> bytes:

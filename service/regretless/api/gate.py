@@ -1,5 +1,6 @@
 """What every request passes first: keys, errors and metrics, as plain ASGI."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
 
@@ -14,6 +15,7 @@ from regretless.api.access import Keyring
 from regretless.api.bodies import Allowance
 from regretless.api.responses import refused
 from regretless.core.errors import Refusal
+from regretless.engine.committer import outcome_unknown
 from regretless.engine.transaction import internal_error
 from regretless.store.errors import StoreError
 
@@ -55,6 +57,9 @@ class Gate:
                 await response(scope, receive, send)
             else:
                 await self.app(scope, receive, send_and_note)
+        except asyncio.CancelledError:
+            if not status:  # Shutdown has run out of time, and uvicorn would answer 500.
+                await refused(outcome_unknown())(scope, receive, send_and_note)
         except Exception as error:
             if status:
                 raise  # The reply has begun. Dropping the connection shows that it is not whole.

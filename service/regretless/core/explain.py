@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from regretless.core import limits
 from regretless.core.errors import invalid
 from regretless.core.fields import NAME_PATTERN, PRINTABLE_PATTERN
 
@@ -12,6 +13,7 @@ M = TypeVar("M", bound=BaseModel)
 
 _SHOWN = 4
 _MOST_FIELDS = 100
+_MOST_INNER_FIELDS = 10 * limits.ARMS
 _PATTERNS = {
     NAME_PATTERN: "use letters, digits, '.', '_' and '-', starting with a letter or digit",
     PRINTABLE_PATTERN: "must be printable text, with no control characters",
@@ -46,10 +48,23 @@ def explain(errors: Sequence[Mapping[str, Any]], *within: str) -> str:
     return " ".join(f"{field}: {message}." for field, message in by_field.items()) + more
 
 
-def validated(model: type[M], fields: Any) -> M:
-    if type(fields) is dict and len(fields) > _MOST_FIELDS:
-        # Each unknown field would be an error of its own, and a body has room for a million.
+def _require_few_members(fields: dict[str, Any]) -> None:
+    """pydantic looks at every member before it counts them, and a body has room for a million."""
+    if len(fields) > _MOST_FIELDS:
         raise invalid("invalid_request", f"body: {len(fields):,} fields are too many.")
+    for name, members in fields.items():
+        if type(members) is not dict:
+            continue
+        if len(members) > limits.ARMS:
+            detail = f"{name[:200]}: must have at most {limits.ARMS:,} entries."
+            raise invalid("invalid_request", detail)
+        if sum(len(each) for each in members.values() if type(each) is dict) > _MOST_INNER_FIELDS:
+            raise invalid("invalid_request", f"{name[:200]}: its entries have too many fields.")
+
+
+def validated(model: type[M], fields: Any) -> M:
+    if type(fields) is dict:
+        _require_few_members(fields)
     try:
         body: M = model.__pydantic_validator__.validate_python(fields)
     except ValidationError as error:

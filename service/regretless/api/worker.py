@@ -1,0 +1,78 @@
+"""A worker process's care of itself: what a connection may make it hold, and when it leaves."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from typing import ClassVar
+
+import structlog
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from regretless.api.responses import refused
+from regretless.core import limits
+from regretless.core.errors import Refusal
+
+_UNREAD_BYTES_HELD = 2 * limits.REPLY_BYTES
+
+_log = structlog.get_logger()
+
+
+class BoundedHttp(HttpToolsProtocol):
+    """uvicorn alone buffers headers of any size, and any number of replies that nobody reads."""
+
+    _head_bytes = 0
+    _unread: ClassVar[dict[asyncio.Transport, int]] = {}
+    """Bytes that each stalled connection holds, the longest stalled first."""
+
+    def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > limits.HEADER_BYTES:
+            self._refuse_headers()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_message_complete()
+
+    def _refuse_headers(self) -> None:
+        if not self.transport.is_closing():
+            detail = f"The URL and headers take at most {limits.HEADER_BYTES // limits.KB} kB."
+            reply = refused(Refusal(431, "headers_too_large", detail))
+            lines = [b"HTTP/1.1 431 Request Header Fields Too Large", b"connection: close"]
+            lines += [b": ".join(header) for header in reply.raw_headers]
+            self.transport.write(b"\r\n".join((*lines, b"", reply.body)))
+            self.transport.close()
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        unread = self._unread
+        unread[self.transport] = self.transport.get_write_buffer_size()
+        while len(unread) > 1 and sum(unread.values()) > _UNREAD_BYTES_HELD:
+            slowest = next(iter(unread))
+            _log.warning("dropped a connection that reads too slowly", unread=unread.pop(slowest))
+            slowest.abort()
+
+    def resume_writing(self) -> None:
+        self._unread.pop(self.transport, None)
+        super().resume_writing()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._unread.pop(self.transport, None)
+        super().connection_lost(exc)
+
+
+def leave_with_supervisor() -> None:
+    """Or workers would outlive a supervisor that was killed, and keep the port from the next."""
+    if supervisor := multiprocessing.parent_process():
+
+        def follow() -> None:
+            supervisor.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        threading.Thread(target=follow, name="supervisor", daemon=True).start()
