@@ -1,22 +1,107 @@
-"""A result as reports see it: each arm's outcome, and that of the service's own play."""
+"""A result as reports see it: each arm's outcome and weight, and the service's own outcome."""
+
+from bisect import bisect_right
 
 import numpy as np
+from msgspec import Struct
 
-from regretless.core.decision import Choice
+from regretless.core.coherence import TIE
+from regretless.core.decision import Choice, Outcome
 from regretless.core.problem import Problem
 from regretless.core.results import Result
 from regretless.core.segment import Segment
-from regretless.core.spans import from_spans
-from regretless.core.totals import Scores
-from regretless.learners.interface import Floats
+from regretless.core.spans import Spans, from_spans, span_size, to_spans
+from regretless.learners.interface import Floats, Kind
 from regretless.learners.structured.blend import Blend
 
 
+class Scores(Struct, gc=False):
+    by_arm: dict[int, float]
+    even: float | None = None
+    """For a blend: the loss of the plain mean of the predictions."""
+
+
+class Seen(Struct, gc=False):
+    arm: int
+    outcome: float
+    weight: float = 0.0
+    """One over the chance of seeing it. 0 keeps it out of the estimates."""
+    share: float = 0.0
+    """The arm's part in the play of a round that chose no arm."""
+
+
+class Evidence(Struct, gc=False):
+    """What one result adds to the comparison of the service with its arms."""
+
+    seen: list[Seen]
+    eligible: Spans = ()
+    """The arms that the service is compared with. Empty if the round allows no comparison."""
+    own: float = 0.0
+    """The service's outcome, averaged over its `places`: a slate has several."""
+    places: int = 1
+    even_share: float = 0.0
+    even_outcome: float | None = None
+
+
 def scores_of(problem: Problem, result: Result) -> Scores:
-    values = result.values
-    if result.actual is not None:
-        values = _blend_losses(problem, np.array(values), result.actual).tolist()
-    return list(zip(result.arms, values, strict=True))
+    if result.actual is None:
+        return Scores(dict(zip(result.arms, result.values, strict=True)))
+    predictions = np.array([*result.values, sum(result.values) / len(result.values)])
+    *losses, even = _blend_losses(problem, predictions, result.actual).tolist()
+    return Scores(dict(zip(result.arms, losses, strict=True)), even)
+
+
+def evidence_of(kind: Kind, choice: Choice, outcome: Outcome, scores: Scores) -> Evidence:
+    if outcome.own is not None:
+        return _fully_seen(choice, outcome.own, scores)
+    outcomes, eligible = scores.by_arm, choice.eligible
+    if not choice.probabilities or (kind == "graph" and choice.arms[0] not in outcomes):
+        return Evidence([Seen(arm, value) for arm, value in outcomes.items()])
+    share = 1 / span_size(eligible)
+    if kind in ("bandit", "switching"):
+        only = Seen(choice.arms[0], outcomes[choice.arms[0]], 1 / choice.probabilities[0])
+        return Evidence([only], eligible, only.outcome, 1, share)
+    if kind == "graph":
+        chances = _noted(choice)
+        seen = [Seen(arm, value, _inverse(chances.get(arm))) for arm, value in outcomes.items()]
+        return Evidence(seen, eligible, outcomes[choice.arms[0]], 1, share)
+    chances = dict(zip(choice.arms, choice.probabilities, strict=True))
+    if kind == "duel":
+        # Win rates. An arm has two draws in which to appear; against itself it has used both.
+        seen = [Seen(arm, 1 - outcomes[arm], 1 / len(chances) / p) for arm, p in chances.items()]
+        return Evidence(seen, eligible, TIE, 1, share)
+    seen = [Seen(arm, value, _inverse(chances.get(arm))) for arm, value in outcomes.items()]
+    places = len(seen)
+    return Evidence(seen, eligible, sum(outcomes.values()) / places, places, places * share)
+
+
+def _fully_seen(choice: Choice, own: float, scores: Scores) -> Evidence:
+    """An arm that sat out, or that could not be chosen, is no rival in this round."""
+    seen = [
+        Seen(arm, value, bisect_right(choice.eligible, arm) % 2)
+        for arm, value in scores.by_arm.items()
+    ]
+    rivals = sorted(each.arm for each in seen if each.weight)
+    if not rivals:
+        return Evidence(seen)
+    if not choice.arms:
+        played = _noted(choice)
+        total = sum(played.get(arm, 0.0) for arm in rivals)
+        for each in seen if total else ():
+            each.share = played.get(each.arm, 0.0) / total
+    return Evidence(seen, to_spans(np.array(rivals)), own, 1, 1 / len(rivals), scores.even)
+
+
+def _noted(choice: Choice) -> dict[int, float]:
+    """A graph's learner notes each arm's chance of being seen; one that sees all, its share."""
+    noted = choice.note().by_arm
+    if noted is None:
+        return {}
+    return dict(zip(from_spans(choice.eligible).tolist(), noted.tolist(), strict=True))
+
+
+def _inverse(chance: float | None) -> float:
+    return 1 / chance if chance else 0.0
 
 
 def own_outcome(problem: Problem, segment: Segment, choice: Choice, result: Result) -> float | None:

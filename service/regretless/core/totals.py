@@ -5,21 +5,18 @@ A decision counts in the period when it was made, however late its outcome comes
 """
 
 from collections import defaultdict
-from typing import TypeAlias
 
 from msgspec import Struct
 
 from regretless.core.decision import Choice, Decision, Outcome
-from regretless.core.spans import span_size
+from regretless.core.scoring import Evidence, Scores, Seen, evidence_of
 from regretless.core.times import DAY, HOUR, MINUTE, SECOND
 from regretless.learners.interface import Kind
 
-Scores: TypeAlias = list[tuple[int, float]]
-
 NO_ARM = -1
 # A period of each width is merged into the next width once it is this old.
-LIFETIMES = {SECOND: 15 * MINUTE, MINUTE: DAY}
-WIDTHS = (SECOND, MINUTE, HOUR)
+LIFETIMES = {SECOND: 10 * MINUTE, MINUTE: 6 * HOUR, HOUR: 14 * DAY}
+WIDTHS = (SECOND, MINUTE, HOUR, DAY)
 
 
 class Total(Struct, array_like=True, gc=False):
@@ -40,35 +37,51 @@ class Total(Struct, array_like=True, gc=False):
     defaulted: int = 0
     late: int = 0
     changes: int = 0
-    picks: int = 0
-    """Decisions that chose this arm, in any place."""
+    own: float = 0.0
+    """The sum of the outcomes of the service's own play."""
 
-    # Sums of 1, y and y² over outcomes y of known probability p: plain, then times w = 1/p, and w².
+    picks: float = 0.0
+    """Times chosen, in any place. A round that had no select adds the arm's weight in it."""
+
+    # Over all of this arm's outcomes y: how many, how many below zero, and the sums of y, y², y³.
     n: int = 0
+    negative: int = 0
     y: float = 0.0
     yy: float = 0.0
+    yyy: float = 0.0
+
+    # Over those with a known chance p of being seen: how many, and sums with w = 1/p.
+    weighted: int = 0
     w: float = 0.0
     wy: float = 0.0
     wyy: float = 0.0
     ww: float = 0.0
     wwy: float = 0.0
     wwyy: float = 0.0
-    even: float = 0.0
-    """The sum of w over the number of eligible arms: this arm's weight in an even split."""
-    # With full feedback: sums of the service's own outcome less this arm's, and of its square.
-    d: float = 0.0
-    dd: float = 0.0
+    # The same, with w times the share that an even split would have given the arm.
+    v: float = 0.0
+    vy: float = 0.0
+
+    # Over the rounds in which an arm was eligible: how many, and the sums of the service's own
+    # outcome and of an even share. These are steps: an arm's value is the sum of its own row and
+    # those of all higher ids, so that a round with 1,000 eligible arms adds to one row.
+    rounds: int = 0
+    rounds_own: float = 0.0
+    rounds_even: float = 0.0
 
 
 KEY_FIELDS = Total.__struct_fields__[:7]
 SUM_FIELDS = Total.__struct_fields__[7:]
+STEP_FIELDS = ("rounds", "rounds_own", "rounds_even")
 
 
 def width_at(age: int, segmented: bool) -> int:
     """Segments start at minutes: there may be far more of them than decisions in a second."""
     if age < LIFETIMES[SECOND] and not segmented:
         return SECOND
-    return MINUTE if age < LIFETIMES[MINUTE] else HOUR
+    if age < LIFETIMES[MINUTE]:
+        return MINUTE
+    return HOUR if age < LIFETIMES[HOUR] else DAY
 
 
 class Tally:
@@ -118,23 +131,22 @@ class Tally:
         self.news[decision.problem_id, "learned"] += 1
         if decision.status == "defaulted":
             self.news[decision.problem_id, "defaulted"] += 1
+        evidence = evidence_of(kind, choice, outcome, scores)
         for row in self._first(decision, choice):
             row.learned += 1
             row.defaulted += decision.status == "defaulted"
             row.changes += outcome.changed
-        if outcome.own is not None:
-            for arm, value in scores:
-                for row in self._rows(decision, arm):
-                    _add(row, value, 1.0, len(scores))
-                    row.d += outcome.own - value
-                    row.dd += (outcome.own - value) ** 2
-        elif choice.probabilities:
-            eligible = span_size(choice.eligible)
-            for arm, value in scores:
-                if arm in choice.arms:
-                    weight = 1 / choice.probabilities[choice.arms.index(arm)]
-                    for row in self._rows(decision, arm):
-                        _add(row, value, weight, eligible)
+            row.own += evidence.own * evidence.places
+        for seen in evidence.seen:
+            for row in self._rows(decision, seen.arm):
+                _add(row, seen, evidence)
+        for place, edge in enumerate(evidence.eligible):
+            # A span counts for every id below its end, less every id below its start.
+            sign = 1 if place % 2 else -1
+            for row in self._rows(decision, edge - 1) if edge else ():
+                row.rounds += sign
+                row.rounds_own += sign * evidence.own
+                row.rounds_even += sign * evidence.even_share
 
     def merge(self, old: Total) -> None:
         """Move an aged row into the wider period that holds it."""
@@ -143,15 +155,23 @@ class Tally:
             setattr(row, field, getattr(row, field) + getattr(old, field))
 
 
-def _add(row: Total, y: float, w: float, eligible: int) -> None:
-    yy, ww = y * y, w * w
+def _add(row: Total, seen: Seen, evidence: Evidence) -> None:
+    y, w = seen.outcome, seen.weight
+    yy = y * y
+    row.picks += seen.share
     row.n += 1
+    row.negative += y < 0
     row.y += y
     row.yy += yy
-    row.w += w
-    row.wy += w * y
-    row.wyy += w * yy
-    row.ww += ww
-    row.wwy += ww * y
-    row.wwyy += ww * yy
-    row.even += w / eligible
+    row.yyy += yy * y
+    if w:
+        ww, v = w * w, w * evidence.even_share
+        row.weighted += 1
+        row.w += w
+        row.wy += w * y
+        row.wyy += w * yy
+        row.ww += ww
+        row.wwy += ww * y
+        row.wwyy += ww * yy
+        row.v += v
+        row.vy += v * (y if evidence.even_outcome is None else evidence.even_outcome)

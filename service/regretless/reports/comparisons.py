@@ -1,0 +1,111 @@
+"""The service against its rivals: an even split, one arm, and the best arms in hindsight.
+
+An arm is a rival only in the rounds in which it was eligible, so being added late, paused or seldom
+offered counts neither for it nor against it.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from regretless.core.problem import Problem
+from regretless.learners.interface import Floats, Positions
+from regretless.reports.estimates import Scale, Z, arm_means, bounds, mixed, ratio, scale_of
+from regretless.reports.sums import Sums
+
+FEWEST_OUTCOMES = 5
+FEWEST_ROUNDS = 20
+_MOST_UNSEEN = 0.5
+
+
+class Lead(Struct):
+    """How far the service is ahead of a rival, in total, after each step. Negative is behind."""
+
+    total: Floats
+    low: Floats
+    high: Floats
+    rounds: Floats
+    known: Floats
+    """Nonzero where there is enough data."""
+
+
+class Judge:
+    """Works on running sums, so that every figure comes with its history."""
+
+    def __init__(self, problem: Problem, sums: Sums) -> None:
+        self.sums = sums
+        self.exact = problem.kind in ("full", "blend")
+        is_duel = problem.kind == "duel"
+        self.higher_is_better = is_duel or problem.settings.metric == "reward"
+        self.scale: Scale = scale_of(sums, (0.0, 1.0) if is_duel else problem.settings.range)
+        self._places = problem.choose
+        # A duel's weights count two draws, so they do not say how sure an outcome was to be seen.
+        self._arms = arm_means(sums, self.scale, of_these_rounds=not is_duel)
+        has_scale = bool(self.scale.deviation) and sums["n"][-1].sum() >= FEWEST_ROUNDS
+        self.has_interval = (sums["weighted"] >= FEWEST_OUTCOMES) & has_scale
+
+    def over_even_split(self) -> Lead:
+        sums = self.sums
+        places = sums["rounds_even"].sum(axis=1)
+        # Rounds with fewer eligible arms weigh more in an even split.
+        arms = replace(self._arms, mean=ratio(sums["vy"], sums["v"], self.scale.mean))
+        even = mixed(arms, ratio(sums["rounds_even"], places[:, None]))
+        known = self.has_interval.any(axis=1) & (even.unseen < _MOST_UNSEEN)
+        lead = self._lead(
+            sums["own"].sum(axis=1), places, even.mean, bounds(even, self.scale), known
+        )
+        return replace(lead, rounds=places / self._places)
+
+    def over_arm(self, arm: int) -> Lead:
+        """For a slate: as if every place had done as well as this arm."""
+        each = self._over_each_arm()
+        total, low, high = (self._places * of[:, arm] for of in (each.total, each.low, each.high))
+        return Lead(total, low, high, each.rounds[:, arm], each.known[:, arm])
+
+    def over_best_arms(self) -> tuple[Lead, Positions]:
+        """Regret with its sign reversed, and the arms that were best over the whole range."""
+        each = self._over_each_arm()
+        rivals = each.rounds > 0
+        # Among many noisy estimates the best-looking is mostly luck. So the best arms are those
+        # that are most surely ahead, by bounds that hold for all arms at once.
+        tail = (1 - NormalDist().cdf(Z)) / max(1, int(rivals[-1].sum()))
+        at_once = self._over_each_arm(NormalDist().inv_cdf(1 - tail))
+        best = self._lowest(at_once.high, each.known > 0)
+        feared = self._lowest(each.low, rivals)
+
+        def of(values: Floats, arms: Positions) -> Floats:
+            return np.take_along_axis(values, arms, axis=1)
+
+        lead = Lead(
+            of(each.total, best).sum(axis=1),
+            of(each.low, feared).sum(axis=1),
+            of(at_once.high, best).sum(axis=1),
+            of(each.rounds, best).max(axis=1),
+            of(each.known, best).min(axis=1),
+        )
+        return lead, best[-1]
+
+    def _lowest(self, values: Floats, among: np.ndarray) -> Positions:
+        return np.where(among, values, np.inf).argsort(axis=1, kind="stable")[:, : self._places]
+
+    def _over_each_arm(self, z: float = Z) -> Lead:
+        sums, arms = self.sums, self._arms
+        limits = bounds(arms, self.scale, z)
+        return self._lead(sums["rounds_own"], sums["rounds"], arms.mean, limits, self.has_interval)
+
+    def _lead(
+        self,
+        own: Floats,
+        rounds: Floats,
+        rival: Floats,
+        limits: tuple[Floats, Floats],
+        known: np.ndarray,
+    ) -> Lead:
+        sign = 1 if self.higher_is_better else -1
+        total = sign * (own - rounds * rival)
+        if self.exact:
+            return Lead(total, total, total, rounds, rounds)
+        low, high = np.sort([sign * (own - rounds * limit) for limit in limits], axis=0)
+        return Lead(total, low, high, rounds, known * (rounds >= FEWEST_ROUNDS) * 1.0)

@@ -1,0 +1,81 @@
+"""A range's edge may fall inside a period of the totals. The log then supplies the part wanted."""
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from regretless.core.decision import Decision
+from regretless.core.problem import Problem
+from regretless.core.results import result_of
+from regretless.core.scoring import scores_of
+from regretless.core.totals import Tally, Total
+from regretless.store import totals, views
+from regretless.store.dialects import Dialect
+from regretless.store.views import Window
+
+# Replaying runs in Python, beside the selects, so it is bounded: in outcomes, and in rows searched.
+MOST_REPLAYED = 5_000
+_MOST_SEARCHED = 100_000
+
+
+class Cut(Struct):
+    covered: Window
+    """The range that was asked for, or a wider one."""
+    whole: Window
+    """The part of it that whole periods make up."""
+    rest: list[Total]
+    """The remainder, from the log."""
+
+
+def cut(dialect: Dialect, connection: Connection, problem: Problem, window: Window) -> Cut:
+    start, stop, segment = window.start, window.stop, window.segment
+    if start is not None and start == stop:
+        return Cut(window, window, [])
+    periods = {
+        totals.period_around(connection, problem.id, edge)
+        for edge in (start, stop)
+        if edge is not None
+    }
+    whole_start, whole_stop, rest = start, stop, []
+    for first, end in filter(None, periods):
+        cuts_start = start is not None and first < start < end
+        cuts_stop = stop is not None and first < stop < end
+        part = Window(start if cuts_start else first, stop if cuts_stop else end, segment)
+        logged = _logged(dialect, connection, problem, part, first, end)
+        if logged is None:
+            start, whole_start = (first, first) if cuts_start else (start, whole_start)
+            stop, whole_stop = (end, end) if cuts_stop else (stop, whole_stop)
+        else:
+            rest += _replayed(problem, logged)
+            whole_start = end if cuts_start else whole_start
+            whole_stop = first if cuts_stop else whole_stop
+    return Cut(Window(start, stop, segment), Window(whole_start, whole_stop, segment), rest)
+
+
+def _logged(
+    dialect: Dialect, connection: Connection, problem: Problem, part: Window, first: int, end: int
+) -> list[Decision] | None:
+    """None if there are too many, or if retention has removed some of the period's."""
+    counted = totals.decisions_counted(connection, problem.id, first, end)
+    if counted > _MOST_SEARCHED:
+        return None
+    if counted != totals.decisions_logged(connection, problem.id, first, end):
+        return None
+    outcomes = len(problem.arms) if problem.kind in ("full", "blend", "graph") else problem.choose
+    most = MOST_REPLAYED // outcomes
+    found = views.log_page(dialect, connection, problem.id, part, most + 1)
+    return found if len(found) <= most else None
+
+
+def _replayed(problem: Problem, logged: list[Decision]) -> list[Total]:
+    # As of the first decision nothing has aged, so the rows have the narrowest width.
+    tally = Tally(min((decision.time for decision in logged), default=0), writer=0)
+    for decision in logged:
+        decision.segment = ""  # The log has been filtered already.
+        choice, outcome = decision.read()
+        tally.count_decision(decision, choice)
+        if any(event.late for event in outcome.events):
+            tally.count_late(decision, choice)
+        if decision.status in ("applied", "defaulted"):
+            scores = scores_of(problem, result_of(problem, choice, outcome.events))
+            tally.count_result(problem.kind, decision, choice, outcome, scores)
+    return list(tally.rows.values())

@@ -1,0 +1,113 @@
+"""Mean outcomes weighted by the logged probabilities, with intervals that allow for the unseen.
+
+A plain normal interval fails where it matters: no clicks yet, or a rare, heavy outcome that has not
+come up. So each bound is worked out as if two more outcomes, of a heavy weight, had been extreme on
+its side. Rounds that the weights fail to account for count as extreme too.
+"""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+
+from regretless.learners.interface import Floats
+from regretless.reports.sums import Sums
+
+Z = 1.96
+_IMAGINED = 2
+_MOMENTS = ("y", "yy", "yyy")
+# Stored sums keep about 15 digits, so a smaller relative spread is rounding.
+_PRECISION = 1e-13
+
+
+class Scale(Struct):
+    """What outcomes look like, over all arms."""
+
+    mean: float
+    deviation: float
+    """0 if nothing shows how far outcomes can differ, and then no interval can be given."""
+    low: float
+    high: float
+    """The extremes that are imagined."""
+    floor: float
+    ceiling: float
+    """No mean lies beyond these."""
+
+
+class Estimate(Struct):
+    mean: Floats
+    variance: Floats
+    lump: Floats
+    """The part of the mean that one heavy outcome makes up."""
+    unseen: Floats
+    """The part of the rounds for which no outcome stands."""
+
+
+def ratio(above: Floats, below: Floats, otherwise: float = 0.0) -> Floats:
+    ratios = np.full(np.shape(above), otherwise)
+    np.divide(above, below, out=ratios, where=below > 0)
+    return ratios
+
+
+def scale_of(sums: Sums, known_range: tuple[float, float] | None) -> Scale:
+    """`sums` are running sums."""
+    count = float(sums["n"][-1].sum())
+    mean, second, third = (float(sums[name][-1].sum()) / max(count, 1) for name in _MOMENTS)
+    variance = second - mean**2
+    floor, ceiling = known_range or (-math.inf, math.inf)
+    if not sums["negative"][-1].any():
+        floor = max(floor, 0.0)
+        if 0 < mean == second == third < 1:  # Only zeros and ones give this.
+            ceiling = min(ceiling, 1.0)
+    if variance <= _PRECISION * second:
+        lowest, highest = known_range or (mean, mean)
+        return Scale(mean, (highest - lowest) / 2, lowest, highest, floor, ceiling)
+
+    # The two values that have these three moments: 0 and 1 for clicks, however rare they are.
+    lopsided = third - 3 * mean * variance - mean**3
+    shift = lopsided / variance / 2 if abs(lopsided) > _PRECISION * abs(third) else 0.0
+    half = math.sqrt(shift**2 + variance)
+    low, high = mean + shift - half, mean + shift + half
+    return Scale(mean, math.sqrt(variance), low, high, floor, ceiling)
+
+
+def arm_means(sums: Sums, scale: Scale, of_these_rounds: bool = False) -> Estimate:
+    """Each arm's mean over the rounds in which it was eligible.
+
+    `of_these_rounds` asks what the arm would have got in those very rounds, rather than on average.
+    An outcome that was sure to be seen then adds no doubt.
+    """
+    w, ww = sums["w"], sums["ww"]
+    mean = ratio(sums["wy"], w, scale.mean)
+    scatter = sums["wwyy"] - 2 * mean * sums["wwy"] + mean**2 * ww
+    if of_these_rounds:
+        scatter -= sums["wyy"] - mean * sums["wy"]
+    lump = ratio(ww, w * w)
+    # The second term is one outcome's worth of the spread over all arms.
+    variance = ratio(np.maximum(scatter, 0), w * w) + (lump * scale.deviation) ** 2
+    # The weights should add up to the rounds, give or take their own noise.
+    unseen = ratio(np.maximum(sums["rounds"] - w - Z * np.sqrt(ww), 0), sums["rounds"])
+    return Estimate(mean, variance, lump, unseen)
+
+
+def mixed(arms: Estimate, parts: Floats) -> Estimate:
+    """The mean of a mixture of the arms. `parts` sum to 1 in each row."""
+    return Estimate(
+        (parts * arms.mean).sum(axis=1),
+        (parts**2 * arms.variance).sum(axis=1),
+        (parts**2 * arms.lump).sum(axis=1),
+        (parts * arms.unseen).sum(axis=1),
+    )
+
+
+def bounds(estimate: Estimate, scale: Scale, z: float = Z) -> tuple[Floats, Floats]:
+    def margin(room: Floats) -> Floats:
+        reach = np.maximum(room, scale.deviation)
+        imagined = _IMAGINED * estimate.lump
+        doubt = np.sqrt(estimate.variance + imagined * estimate.lump * reach**2)
+        shift: Floats = np.minimum(imagined + estimate.unseen, 1) * reach
+        return shift + z * doubt
+
+    mean = estimate.mean
+    low, high = mean - margin(mean - scale.low), mean + margin(scale.high - mean)
+    return np.maximum(low, scale.floor), np.minimum(high, scale.ceiling)

@@ -1,0 +1,59 @@
+"""What a reader must know in order not to misread a report."""
+
+from collections.abc import Iterator
+
+from regretless.core.description import Notice
+from regretless.core.problem import Problem
+from regretless.reports.shapes import Report
+
+_BY_KIND = {
+    "slate": "Means are for one place in the slate. Gain and regret add up all its places, and "
+    "assume that an arm's outcome does not depend on its place or its neighbours.",
+    "duel": "A win rate is against the opponents that the service picked. A tie counts as half a "
+    "win, and so does an arm's duel with itself.",
+    "graph": "An outcome is weighted by its chance of being seen, whichever arm revealed it.",
+    "switching": "Gain and regret leave out what switching cost.",
+    "blend": "The even split is the plain mean of the predictions. Regret is negative when the "
+    "blend beats every single forecaster.",
+}
+_CONTEXTUAL = "Means are over all contexts. Regret is negative when using context beats every arm."
+_SEGMENTED = "This covers all segments. Regret is negative when learning apart beats every arm."
+
+
+def notes_on(problem: Problem, report: Report, widened: bool, segments: int) -> Iterator[Notice]:
+    if not report.gain.enough_data:
+        yield Notice("not_enough_data", f"Not enough data: {_shortage(report)}")
+    if widened:
+        yield Notice(
+            "range_widened",
+            "The range was widened to whole periods of the totals: the log holds too many "
+            "decisions at its edge, or retention has removed them.",
+        )
+    if report.counts.unweighted:
+        yield Notice(
+            "unweighted_outcomes",
+            f"{report.counts.unweighted:,} outcome(s) came with no probability, or from an arm "
+            "that was not eligible. They count only in the plain means.",
+        )
+    if problem.settings.algorithm["name"] == "ucb1":
+        yield Notice(
+            "no_randomness",
+            "ucb1 does not choose at random, so weighting cannot correct its means for drift.",
+        )
+    if reading := _CONTEXTUAL if problem.uses_context else _BY_KIND.get(problem.kind):
+        yield Notice("how_to_read", reading)
+    if segments and report.segment is None:
+        yield Notice("all_segments", _SEGMENTED)
+
+
+def _shortage(report: Report) -> str:
+    if not report.counts.decisions:
+        return "there are no decisions in this range."
+    if not report.counts.learned:
+        return "no decision in this range has been learned from yet."
+    if not report.gain.rounds:
+        return "no outcome with a probability comes from a round in which the rival was eligible."
+    means = {arm.plain_mean for arm in report.arms if arm.outcomes}
+    if len(means) == 1 and not any(arm.enough_data for arm in report.arms):
+        return "the outcomes so far do not differ."
+    return "the rival's arms have been played too seldom to estimate the gain."

@@ -1,0 +1,117 @@
+"""The reply of GET /problems/{name}/report. A figure is null where the data does not give it."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from regretless.core.description import Notice
+from regretless.learners.interface import Kind
+
+Interval = tuple[float, float]
+ArmState = Literal["active", "paused", "removed"]
+
+
+class Counts(Struct):
+    decisions: int
+    learned: int
+    pending: int
+    """Not learned yet: waiting for feedback, or for a deadline."""
+    defaulted: int
+    late: int
+    unweighted: int
+    """Outcomes left out of the estimates: with no probability, or of an ineligible arm."""
+
+
+class ArmReport(Struct):
+    arm: str
+    state: ArmState
+    share: float | None
+    picks: float
+    rounds: int
+    """The learned rounds in which it was eligible."""
+    outcomes: int
+    unweighted: int
+    mean: float | None
+    """Weighted by the logged probabilities."""
+    interval: Interval | None
+    enough_data: bool
+    plain_mean: float | None
+    """Of all its outcomes. It misleads when the world drifts."""
+
+
+class Comparison(Struct):
+    against: list[str]
+    """The rival arms. Empty for an even split, or when there is not enough data to name any."""
+    exact: bool
+    """Otherwise it is an estimate."""
+    enough_data: bool
+    rounds: int
+    total: float | None
+    per_round: float | None
+    interval: Interval | None
+    """Of `total`. An exact figure has none."""
+
+
+class Curve(Struct):
+    """A running total at the end of each step."""
+
+    total: list[float | None]
+    low: list[float | None]
+    high: list[float | None]
+
+
+class ShareSeries(Struct):
+    arm: str | None
+    """Null for all the other arms together."""
+    shares: list[float | None]
+
+
+class History(Struct):
+    step_seconds: int
+    times: list[str]
+    """When each step starts."""
+    decisions: list[int]
+    outcome: list[float | None]
+    """The service's own mean outcome in each step."""
+    shares: list[ShareSeries]
+    gain: Curve
+    regret: Curve
+
+
+class Change(Struct):
+    """The learner concluded that the world had changed, `count` times within this step."""
+
+    start: str = field(name="from")
+    stop: str = field(name="to")
+    count: int
+
+
+class Switches(Struct):
+    """Among the latest `decisions` of the range."""
+
+    decisions: int
+    switches: int
+    cost: float
+
+
+class Report(Struct):
+    problem: str
+    kind: Kind
+    measure: str
+    better: Literal["lower", "higher"]
+    start: str | None = field(name="from")
+    stop: str | None = field(name="to")
+    """The range that the figures cover. A note says so if it is wider than was asked."""
+    segment: str | None
+    counts: Counts
+    outcome: float | None
+    """The service's own mean outcome."""
+    arms: list[ArmReport]
+    gain: Comparison
+    """Positive when the service did better."""
+    regret: Comparison
+    """Positive when the best arm in hindsight would have done better."""
+    changes: list[Change]
+    switches: Switches | None
+    history: History
+    notes: list[Notice]

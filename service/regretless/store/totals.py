@@ -1,0 +1,123 @@
+"""What reports ask of the totals. Each query follows the key, and adds up in the database."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, union_all
+
+from regretless.core.totals import SUM_FIELDS, WIDTHS
+from regretless.store.bulk import Read
+from regretless.store.dialects import Dialect
+from regretless.store.tables import decisions, totals
+from regretless.store.views import Window
+
+# Beyond any time that the service accepts.
+_FAR = 2**62
+
+
+class Stretch(NamedTuple):
+    """Periods of one width, by the starts of the first and the last."""
+
+    width: int
+    first: int
+    last: int
+
+
+def _periods(problem_id: int, segmented: bool, width: int) -> ColumnElement[bool]:
+    return and_(
+        totals.c.problem_id == problem_id,
+        totals.c.segmented == int(segmented),
+        totals.c.width == width,
+    )
+
+
+def _bounds(window: Window) -> tuple[int, int]:
+    return (
+        -_FAR if window.start is None else window.start,
+        _FAR if window.stop is None else window.stop,
+    )
+
+
+def _first(*conditions: ColumnElement[bool], backwards: bool = False) -> Select[int]:
+    order = totals.c.start.desc() if backwards else totals.c.start
+    return select(totals.c.start).where(*conditions).order_by(order).limit(1)
+
+
+def stretches(connection: Connection, problem_id: int, window: Window) -> list[Stretch]:
+    """Where the periods that start inside the window lie. All segments share the answer."""
+    start, stop = _bounds(window)
+    found = []
+    for width in WIDTHS:
+        periods = _periods(problem_id, window.segment is not None, width)
+        inside = and_(periods, totals.c.start >= start, totals.c.start < stop)
+        ends = (_first(inside, backwards=each).scalar_subquery() for each in (False, True))
+        first, last = connection.execute(select(*ends)).one()
+        if first is not None:
+            found.append(Stretch(width, first, last))
+    return found
+
+
+def sums_by_step(
+    dialect: Dialect,
+    connection: Connection,
+    problem_id: int,
+    segment: str | None,
+    found: list[Stretch],
+    origin: int,
+    step: int,
+) -> list[list[float]]:
+    """Rows of: how many steps after `origin`, the arm, then SUM_FIELDS. Keys may repeat."""
+    place = ((totals.c.start - origin) // step).label("place")
+    sums = [func.sum(totals.c[name]).label(name) for name in SUM_FIELDS]
+    rows: list[list[float]] = []
+    for width, first, last in found:
+        periods = _periods(problem_id, segment is not None, width)
+        query: Select[*tuple[Any, ...]] = select(place, totals.c.arm, *sums).where(periods)
+        if segment is None:
+            query = query.where(totals.c.start.between(first, last))
+        else:
+            starts = _starts(connection, periods, first, last)
+            query = query.where(totals.c.start.in_(starts), totals.c.segment == segment)
+        rows += Read(dialect, query.group_by(place, totals.c.arm), list[float])(connection)
+    return rows
+
+
+def _starts(
+    connection: Connection, periods: ColumnElement[bool], first: int, last: int
+) -> list[int]:
+    """Hops from period to period, so that one segment's report reads no other segment's rows."""
+    hops = select(_first(periods, totals.c.start >= first).scalar_subquery().label("at")).cte(
+        recursive=True
+    )
+    following = _first(periods, totals.c.start > hops.c.at).scalar_subquery()
+    hops = hops.union_all(select(following).where(hops.c.at < last))
+    return list(connection.scalars(select(hops.c.at)))
+
+
+def period_around(connection: Connection, problem_id: int, time: int) -> tuple[int, int] | None:
+    """The start and end of the widest stored period that a cut at `time` would split."""
+    for width in reversed(WIDTHS):
+        start = time - time % width
+        stored = (
+            _first(_periods(problem_id, segmented, width), totals.c.start == start).exists()
+            for segmented in (False, True)
+        )
+        if start != time and connection.scalar(select(or_(*stored))):
+            return start, start + width
+    return None
+
+
+def decisions_counted(connection: Connection, problem_id: int, start: int, stop: int) -> int:
+    inside = and_(totals.c.start >= start, totals.c.start < stop)
+    parts = union_all(
+        *(
+            select(totals.c.decisions).where(_periods(problem_id, False, width), inside)
+            for width in WIDTHS
+        )
+    ).subquery()
+    return int(connection.scalar(select(func.sum(parts.c.decisions))) or 0)
+
+
+def decisions_logged(connection: Connection, problem_id: int, start: int, stop: int) -> int:
+    inside = and_(decisions.c.time >= start, decisions.c.time < stop)
+    query = select(func.count()).where(decisions.c.problem_id == problem_id, inside)
+    return connection.execute(query).scalar_one()
