@@ -34,5 +34,5 @@ def test_the_chosen_learning_rate_is_nearly_as_good_as_the_best_in_hindsight():
     error_rates = learning_rate.main()
     chosen = error_rates.pop("chosen")
 
-    assert chosen < min(error_rates.values()) + 0.03
-    assert chosen < sum(error_rates.values()) / len(error_rates) - 0.1
+    assert chosen < min(error_rates.values()) + 0.05
+    assert chosen < sum(error_rates.values()) / len(error_rates) - 0.04

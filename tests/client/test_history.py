@@ -137,6 +137,10 @@ def test_a_bad_row_is_found_before_anything_is_sent(load, client, name, row, cau
     assert client.get_problem(name).learned == 0
 
 
+def test_a_log_with_unusual_names_is_not_taken_for_a_table(load):
+    assert "--arm-column" in load("who,loss,probability\na,1,0.5\n", status=1)
+
+
 def test_a_direction_is_never_guessed_or_inverted(load, client, name):
     assert "--metric" in load("arm,outcome\na,1\n", status=1)
     load("arm,outcome\na,1\n", "--metric", "loss", "--dry-run")

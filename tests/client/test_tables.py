@@ -143,7 +143,7 @@ def test_a_logs_columns_are_guessed_or_given(saved):
     ("text", "message"),
     [
         ("arm,score\na,1\n", "--outcome-column"),
-        ("arm,loss,p\na,1,0\n", "line 2: '0' .*not a probability"),
+        ("arm,loss,prob\na,1,0\n", "line 2: '0' .*not a probability"),
         ("arm,loss\na,1\n,1\n", "line 3: .*no arm"),
         ("arm,loss,date\na,1,01/02/2024\n", "line 2: .*--time-format"),
     ],

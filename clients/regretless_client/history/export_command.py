@@ -13,7 +13,7 @@ from regretless_client.history.connection import add_connection_arguments, conne
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("problem")
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
+        "-o", "--output", type=_output_file, metavar="FILE", help="default: standard output"
     )
     parser.add_argument(
         "--format", choices=["jsonl", "csv"], help="default: csv for a .csv file, otherwise jsonl"
@@ -59,6 +59,12 @@ def _replace(path: Path, chunks: Iterable[bytes]) -> None:
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
+
+
+def _output_file(text: str) -> Path:
+    if not Path(text).parent.is_dir():
+        raise argparse.ArgumentTypeError(f"the folder of {text!r} does not exist")
+    return Path(text)
 
 
 def _moment(text: str) -> datetime:

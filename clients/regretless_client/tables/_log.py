@@ -24,7 +24,7 @@ _REWARD_NAMES = (
 _USUAL_NAMES = {
     "arm": ("arm", "action", "variant", "treatment", "item_id", "item", "model", "choice"),
     "outcome": ("loss", "reward", "outcome", *_LOSS_NAMES, *_REWARD_NAMES),
-    "probability": ("probability", "propensity", "propensity_score", "pscore", "prob", "p"),
+    "probability": ("probability", "propensity", "propensity_score", "pscore", "prob"),
     "segment": ("segment",),
     "time": ("occurred_at", "time", "timestamp", "datetime", "date"),
     "id": ("decision_id", "round_id"),
@@ -62,9 +62,9 @@ def _guess(sheet: Sheet, role: str) -> str | None:
 
 
 def looks_like_log(path: str | os.PathLike[str], format: Format | None = None) -> bool:
-    """Whether the header has a column of arms, which a loss table does not."""
+    """Whether a column is named like one of a log's, rather than like an arm."""
     sheet = Sheet(path, format or Format())
-    return _guess(sheet, "arm") is not None
+    return any(_guess(sheet, role) for role in ("arm", "outcome", "probability"))
 
 
 class Log:
@@ -93,7 +93,8 @@ class Log:
             elif role in ("arm", "outcome"):
                 raise sheet.error(
                     sheet.header_line,
-                    f"cannot tell which of {sheet.names[:30]} is the {role}. Pass --{role}-column",
+                    f"cannot tell which of {sheet.names[:30]} is the {role}. "
+                    f"Pass --{role}-column, or --kind table if each column is an arm",
                 )
         self.has_every_arm = self._is_export and self.columns["outcome"] in ("losses", "rewards")
         self._at = {role: sheet.column(name) for role, name in self.columns.items()}
