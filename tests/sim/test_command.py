@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from xml.etree import ElementTree
 
 import pytest
@@ -13,6 +12,7 @@ import pytest
 from regretless_client.cli import main
 from regretless_client.sim import throwaway
 from regretless_client.sim.catalogue import ENVIRONMENTS
+from tests.support.server import eventually
 
 MAIN = "from regretless_client.cli import main; raise SystemExit(main())"
 
@@ -66,6 +66,13 @@ def test_names_stay_text_in_the_terminal_and_in_plots(simulate, tmp_path):
     assert set(names) <= set(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
 
 
+def test_large_regrets_are_shown_in_a_stated_unit(simulate, tmp_path):
+    (tmp_path / "large.csv").write_text("a,b\n0,5000000\n")
+    output = simulate(tmp_path / "large.csv", "-a", "uniform").out
+    assert "in units of 1,000,000" in output
+    assert "2.50 ± 0.00" in output
+
+
 def test_the_list_names_every_environment(capsys):
     assert main(["simulate", "--list"]) == 0
     assert set(ENVIRONMENTS) <= set(capsys.readouterr().out.split())
@@ -82,12 +89,14 @@ def test_the_list_names_every_environment(capsys):
         ("good.csv --rounds 3", "the table has 2"),
         ("good.csv --json good.csv", "names the table itself"),
         ("bad.csv", "line 3"),
+        ("huge.csv", "Line 2: 1e+300 in column 'b'"),
     ],
 )
 def test_a_mistake_is_explained(arguments, message, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "good.csv").write_text("a,b\n1,2\n3,4\n")
     (tmp_path / "bad.csv").write_text("a,b\n1,2\n3,slow\n")
+    (tmp_path / "huge.csv").write_text("a,b\n1,1e300\n")
     assert main(["simulate", *arguments.split()]) == 1
     assert message in capsys.readouterr().err
 
@@ -117,6 +126,8 @@ def start(tmp_path):
             env=os.environ | {"TMPDIR": str(tmp_path), **variables},
             stdout=subprocess.PIPE,
             start_new_session=True,
+            # A test run in the background would otherwise pass on an ignored SIGINT.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         processes.append(process)
         return process
@@ -133,10 +144,12 @@ def test_the_throwaway_server_ignores_the_users_settings(start):
     assert process.returncode == 0
 
 
-def test_the_throwaway_server_stops_when_the_simulator_is_terminated(start, tmp_path):
+@pytest.mark.parametrize(
+    ("send", "number"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)]
+)
+def test_the_throwaway_server_stops_when_play_is_interrupted(start, tmp_path, send, number):
     process = start("--rounds", "100000", "--seeds", "1")
-    while process.poll() is None and not list(tmp_path.glob("*/simulation.db")):
-        time.sleep(0.05)
-    process.terminate()
+    eventually(lambda: any(log.stat().st_size > 1e6 for log in tmp_path.glob("*/*.db-wal")))
+    send(process.pid, number)
     process.communicate()
-    assert process.returncode == 128 + signal.SIGTERM
+    assert process.returncode == 128 + number

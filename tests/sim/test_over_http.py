@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from regretless_client import Client
+from regretless_client import Client, UnavailableError
 from regretless_client.sim.catalogue import ENVIRONMENTS
 from regretless_client.sim.entrants import enter
 from regretless_client.sim.environment import numbered_arms
@@ -91,3 +91,14 @@ def test_problems_are_removed_however_the_run_ends(client):
     with pytest.raises(SimulationError, match="refuses hegde"):
         simulate(client, world, ["auto", "hegde"], Schedule(2), keep_as="demo")
     assert problem_names(client) == before
+
+
+def test_an_outage_names_the_problems_that_are_left(client, monkeypatch):
+    def down(name):
+        raise UnavailableError("The service is down.")
+
+    before = problem_names(client)
+    monkeypatch.setattr(client, "delete_problem", down)
+    with pytest.raises(SimulationError, match="left to delete") as failure:
+        simulate(client, ENVIRONMENTS["bern2"], ["auto", "exp3"], Schedule(1))
+    assert set(str(failure.value).split(": ")[-1].split(", ")) == problem_names(client) - before

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -111,14 +112,17 @@ def _play(simulation: Simulation, arguments: argparse.Namespace) -> list[Result]
         transient=True,
         disable=not console.is_terminal,
     )
-    task = progress.add_task("Playing", total=simulation.schedule.rounds)
-    with (
-        _unwinding_on_signals(),
-        progress,
-        Client(arguments.url, arguments.api_key) if arguments.url else throwaway_server() as client,
-    ):
-        keep_as = arguments.prefix if arguments.keep else None
-        return simulation.run(client, keep_as, lambda rounds: progress.advance(task, rounds))
+    advance = partial(
+        progress.advance, progress.add_task("Playing", total=simulation.schedule.rounds)
+    )
+    with _unwinding_on_signals(), progress:
+        if arguments.url:
+            with Client(arguments.url, arguments.api_key) as client:
+                return simulation.run(client, arguments.prefix if arguments.keep else None, advance)
+        with throwaway_server() as client:
+            # Its problems go with its database. Deleting them would hang once Ctrl-C has hit it.
+            results = simulation.run(client, arguments.prefix, advance)
+        return [replace(result, problems=()) for result in results]
 
 
 @contextmanager

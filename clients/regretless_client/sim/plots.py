@@ -8,6 +8,7 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from matplotlib.typing import RcKeyType
@@ -41,6 +42,11 @@ def draw_estimate(axes: Axes, x: ArrayLike, estimate: Estimate, colour: str, lab
         axes.fill_between(x, low, high, color=colour, alpha=0.12, linewidth=0)
 
 
+def _colour(number: int) -> str:
+    """Ten strong colours, then their pale twins."""
+    return to_hex(matplotlib.colormaps["tab20"](2 * number % 20 + number // 10 % 2))
+
+
 def save_figure(simulation: Simulation, results: Sequence[Result], path: Path) -> None:
     rows = math.ceil(len(results) / PANELS_A_ROW)
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
@@ -54,7 +60,7 @@ def save_figure(simulation: Simulation, results: Sequence[Result], path: Path) -
 
 
 def _draw_regret(figure: SubFigure, simulation: Simulation, results: Sequence[Result]) -> None:
-    titles = {"pseudo": "Pseudo-regret, against the best single choice"}
+    titles = {"pseudo": "Pseudo-regret, against the best fixed choice"}
     if not all(np.allclose(r.regrets["pseudo"].runs, r.regrets["dynamic"].runs) for r in results):
         titles["dynamic"] = "Dynamic regret, against each round's best"
     rounds = simulation.checkpoints
@@ -64,14 +70,14 @@ def _draw_regret(figure: SubFigure, simulation: Simulation, results: Sequence[Re
         axes.grid(alpha=0.25)
         for number, result in enumerate(results):
             label = printable(result.entrant.label, 40)
-            draw_estimate(axes, rounds, result.regrets[name], f"C{number}", label)
+            draw_estimate(axes, rounds, result.regrets[name], _colour(number), label)
     axes = figure.axes[0]
     # A loose bound may leave the picture rather than flatten what was measured.
     bottom, top = axes.get_ylim()
     for number, result in enumerate(results):
         if result.bound is not None:
             label = f"{printable(result.entrant.label, 40)}: bound"
-            axes.plot(rounds, result.bound, color=f"C{number}", linestyle=":", label=label)
+            axes.plot(rounds, result.bound, color=_colour(number), linestyle=":", label=label)
     axes.set_ylim(bottom, min(axes.dataLim.ymax * 1.05, 2 * top) if top > 0 else None)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
 

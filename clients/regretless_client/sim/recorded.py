@@ -6,12 +6,21 @@ from regretless_client.sim.failure import SimulationError
 from regretless_client.sim.losses import LossSequence, Oblivious
 from regretless_client.tables import LossTable
 
+LARGEST_LOSS = 1e15
+
 
 def recorded(table: LossTable, *, rewards: bool = False) -> Oblivious:
     """Replay the rows in order. An empty cell's arm is not eligible in that round."""
-    cells = np.array([row.losses for row in table], dtype=np.float64)
-    if not len(cells):
+    rows = list(table)
+    if not rows:
         raise SimulationError("The table has no row with a number in it.")
+    cells = np.array([row.losses for row in rows], dtype=np.float64)
+    if len(too_large := np.argwhere(abs(cells) > LARGEST_LOSS)):
+        row, arm = too_large[0]
+        raise SimulationError(
+            f"Line {rows[row].line}: {cells[row, arm]:g} in column {table.arms[arm]!r} is "
+            f"beyond ±{LARGEST_LOSS:g}, the most that the service takes."
+        )
     losses = -cells if rewards else cells
     low, high = float(np.nanmin(losses)), float(np.nanmax(losses))
     summary = f"Recorded {'rewards' if rewards else 'losses'}"

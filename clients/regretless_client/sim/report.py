@@ -48,7 +48,7 @@ def as_text(simulation: Simulation, results: Sequence[Result]) -> Group:
     introduction = [printable(simulation.environment.summary), *conditions(simulation)]
     legend = [
         "Regret, lower is better; ± is a 95% interval over seeds.",
-        "Expected: mean realised regret against the best single choice. Pseudo: the same",
+        "Expected: mean realised regret against the best fixed choice. Pseudo: the same",
         "on mean losses. Dynamic: against each round's best. Bound: proven, on pseudo.",
     ]
     if kept := [name for result in results for name in result.problems]:
@@ -73,11 +73,15 @@ def _table(*headings: str) -> Table:
 def _regret_table(results: Sequence[Result]) -> Table:
     table = _table("Expected", "Realised", "Pseudo", "Dynamic", "Bound")
     largest = max(abs(e.runs[:, -1]).max() for result in results for e in result.regrets.values())
-    # One precision for all, at least three digits for the largest, whatever the losses' unit.
-    decimals = max(0, 2 - math.floor(math.log10(largest))) if largest > 1e-12 else 0
+    # Three digits or more for the largest, and a width that fits, whatever the losses' scale.
+    magnitude = math.floor(math.log10(largest)) if largest > 1e-12 else 2
+    exponent = 0 if -1 <= magnitude <= 3 else magnitude // 3 * 3
+    decimals = max(0, 2 - magnitude + exponent)
+    if exponent:
+        table.title = f"Regret in units of {10**exponent:,}"
 
     def number(value: float) -> str:
-        return f"{value:z,.{decimals}f}" if largest < 1e7 else f"{value:z.2e}"
+        return f"{value / 10**exponent:z,.{decimals}f}"
 
     def interval(estimate: Estimate) -> str:
         margin = "" if estimate.margin is None else f" ± {number(estimate.margin[-1])}"

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import cast
 
@@ -14,6 +14,7 @@ from regretless_client import (
     FeedbackRequest,
     InvalidRequestError,
     NotFoundError,
+    RegretlessError,
     SelectRequest,
 )
 from regretless_client.sim.environment import Environment, Fields, Move
@@ -73,10 +74,10 @@ def served_team(
     several_seeds = len({seat.seed for seat in seats}) > 1
     problems: dict[Seat, str] = {}
     with ExitStack() as cleanup:
+        cleanup.callback(_delete, client, problems.values())
         for seat in seats:
             seed = f"-seed{seat.seed}" if several_seeds else ""
             name = problems[seat] = _unused_name(client, f"{prefix}-{seat.entrant.label}{seed}")
-            cleanup.callback(_delete, client, name)
             try:
                 client.put_problem(name, **_settings(environment, seat))
             except InvalidRequestError as error:
@@ -97,9 +98,16 @@ def _unused_name(client: Client, wish: str) -> str:
     return name
 
 
-def _delete(client: Client, name: str) -> None:
-    with suppress(NotFoundError):
-        client.delete_problem(name)
+def _delete(client: Client, names: Iterable[str]) -> None:
+    """Give up at the first outage, which each further name would wait out again."""
+    left = list(names)
+    try:
+        while left:
+            with suppress(NotFoundError):
+                client.delete_problem(left[-1])
+            left.pop()
+    except RegretlessError as error:
+        raise SimulationError(f"{error} Problems left to delete: {', '.join(left)}") from error
 
 
 def _settings(environment: Environment, seat: Seat) -> Fields:
