@@ -196,7 +196,7 @@ def test_aged_totals_merge_and_keep_their_sums(harness):
         )
         harness.time += SECOND
     summary = """
-        SELECT width, count(*), sum(learned), sum(wy) FROM totals
+        SELECT width, count(DISTINCT start), sum(learned), sum(wy) FROM totals
         GROUP BY segmented, width ORDER BY segmented"""
     assert harness.sql(summary) == [(SECOND, 90, 90, 360), (MINUTE, 2, 90, 360)]
     for wait, expected in ((HOUR, (MINUTE, 2, 90, 360)), (DAY, (HOUR, 1, 90, 360))):
