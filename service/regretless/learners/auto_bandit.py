@@ -1,21 +1,45 @@
-"""The default for bandit feedback: Tsallis entropy and a log barrier, in the losses' own units."""
+"""The default for bandit feedback: FTRL with Tsallis entropy and a log barrier, with no scale.
 
-import numpy as np
+It learns from surprises (a loss less the running `Baseline`), summed in `Evidence`. The entropy's
+strength follows their deviation, as Tsallis-INF's follows the range. The barrier's follows the size
+of the pleasant ones, since it is there to keep one lucky draw of a rare arm from taking over.
+`Recovery` forgets the evidence when the best arm changes.
+"""
+
+import math
+
 from msgspec.structs import replace
 
-from regretless.learners.arms import carry_losses
 from regretless.learners.auto_options import AutoOptions
 from regretless.learners.baseline import Baseline
-from regretless.learners.estimators import importance_weight
-from regretless.learners.history import History, carry_history, record, warmed
-from regretless.learners.interface import Context, Floats, Learner, Plan, Positions, Round, State
+from regretless.learners.evidence import DOUBT, Evidence
+from regretless.learners.history import head_start
+from regretless.learners.interface import (
+    NEW_ARM,
+    Context,
+    Floats,
+    Learner,
+    Plan,
+    Positions,
+    Round,
+    State,
+)
+from regretless.learners.opening import Opening
+from regretless.learners.recovery import MEMORY, Recovery
 from regretless.learners.solvers import normalised, tsallis, tsallis_level
+from regretless.learners.tally import Tally
+
+ENTROPY = 0.38
+BARRIER = 0.4
+PACE = 0.035
 
 
 class AutoBanditState(State, frozen=True):
-    losses: Floats
+    evidence: Evidence
+    recovery: Recovery
     baseline: Baseline = Baseline()
-    history: History | None = None
+    opening: Opening | None = Opening()
+    history: Tally | None = None
 
 
 class AutoBandit(Learner[AutoBanditState, AutoOptions]):
@@ -26,30 +50,88 @@ class AutoBandit(Learner[AutoBanditState, AutoOptions]):
     scale_free = True
 
     def start(self) -> AutoBanditState:
-        return AutoBanditState(np.zeros_like(self.setup.prior))
+        arms = len(self.setup.prior)
+        return AutoBanditState(Evidence.empty(arms), Recovery.start(arms))
 
     def adapt(self, state: AutoBanditState, origin: Positions) -> AutoBanditState:
-        def level(losses: Floats, prior: Floats) -> float:
-            norm, reach = state.baseline.norm, state.baseline.reach
-            return tsallis_level(losses, norm / 2, prior, reach) if reach else 0.0
-
-        losses = carry_losses(state.losses, origin, self.setup.prior, level)
-        return replace(state, losses=losses, history=carry_history(state.history, origin))
+        losses, beta, barrier = _objective(state)
+        kept, level = origin != NEW_ARM, 0.0
+        if barrier:
+            level = tsallis_level(losses[origin[kept]], beta, self.setup.prior[kept], barrier)
+        return replace(
+            state,
+            evidence=state.evidence.carried(origin, level),
+            recovery=state.recovery.carried(origin),
+            history=state.history and state.history.carried(origin),
+        )
 
     def plan(self, state: AutoBanditState, eligible: Positions, context: Context | None) -> Plan:
-        prior, baseline = self.setup.prior[eligible], state.baseline
-        if not baseline.reach:
-            return Plan(normalised(prior))
-        losses, _ = warmed(state.losses, 0, state.history, baseline.reach / 2)
-        return Plan(tsallis(losses[eligible], baseline.norm / 2, prior, baseline.reach))
+        losses, beta, barrier = _objective(state)
+        prior = self.setup.prior[eligible]
+        return Plan(
+            tsallis(losses[eligible], beta, prior, barrier) if barrier else normalised(prior)
+        )
 
     def learn(self, state: AutoBanditState, round: Round) -> AutoBanditState:
-        arm, loss, arms = round.observed[0], round.losses[0], len(state.losses)
-        baseline = state.baseline.after(loss)
+        arm, loss = round.observed[0], round.losses[0]
+        if state.opening:
+            state = self._open(state, state.opening.after(loss))
+        surprise, baseline = state.baseline.surprise(loss), state.baseline.after(loss, PACE)
+        if state.baseline.count:
+            loss = state.baseline.level + surprise
         if round.probabilities is None:
-            return replace(state, baseline=baseline, history=record(state.history, arm, loss, arms))
-        surprise = state.baseline.surprise(loss)
-        losses = state.losses + surprise
-        losses[round.eligible] = state.losses[round.eligible]
-        losses[arm] += surprise * importance_weight(round.probabilities[0], arms, baseline.count)
-        return replace(state, losses=losses, baseline=baseline)
+            history = state.history or Tally.empty(len(self.setup.prior))
+            return replace(state, baseline=baseline, history=history.after(arm, loss))
+
+        weight = self._weight(state.evidence, baseline, arm, round.probabilities[0])
+        evidence, recovery = (
+            state.evidence.after(round.eligible, arm, surprise, weight),
+            state.recovery,
+        )
+        if self.options.recover:
+            recovery, evidence = recovery.after(evidence, arm, loss, baseline.deviation)
+        if recovery.alarms > state.recovery.alarms:
+            return AutoBanditState(evidence, recovery, baseline.faded(MEMORY), state.opening)
+        return AutoBanditState(evidence, recovery, baseline, state.opening, state.history)
+
+    def changes(self, state: AutoBanditState) -> int:
+        return state.recovery.alarms
+
+    def _open(self, state: AutoBanditState, opening: Opening) -> AutoBanditState:
+        if not opening.spread:
+            return replace(state, opening=opening)
+        if baseline := opening.correction():
+            recovery = replace(Recovery.start(len(self.setup.prior)), alarms=state.recovery.alarms)
+            return replace(self.start(), recovery=recovery, baseline=baseline, opening=None)
+        return replace(state, opening=None)
+
+    def _weight(
+        self, evidence: Evidence, baseline: Baseline, arm: int, probability: float
+    ) -> float:
+        """1/probability, but not above what the learner itself could give the arm today.
+
+        A probability from another policy, or from before a change, can be far smaller than that,
+        and the regularisers would not hold against it.
+        """
+        share = self.setup.prior.item(arm)
+        beta, barrier = _strengths(baseline, evidence.rounds + 1)
+        if probability >= share or not (beta and barrier):
+            return 1 / max(probability, share)
+        behind = evidence.weighted.item(arm) - float(evidence.weighted.min())
+        doubt = DOUBT * baseline.deviation * math.sqrt(len(self.setup.prior) * evidence.rounds)
+        slope = behind + doubt + beta / math.sqrt(share) + barrier / share
+        return 1 / max(probability, barrier / slope, (beta / slope) ** 2)
+
+
+def _objective(state: AutoBanditState) -> tuple[Floats, float, float]:
+    """The cumulative losses, and the strengths of the entropy and of the barrier."""
+    deviation = state.baseline.deviation
+    losses, rounds = head_start(state.history, deviation)
+    strengths = _strengths(state.baseline, state.evidence.rounds + rounds)
+    return state.evidence.losses(deviation) + losses, *strengths
+
+
+def _strengths(baseline: Baseline, rounds: float) -> tuple[float, float]:
+    """Both are 0 until two losses have differed."""
+    deviation = baseline.deviation
+    return ENTROPY * deviation * math.sqrt(rounds), baseline.luck + BARRIER * deviation

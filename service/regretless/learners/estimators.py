@@ -50,4 +50,4 @@ def importance_weighted(
 
 def centred_baseline(probabilities: Floats, beta: float) -> Floats:
     """½ for the arms likely enough that a negative estimate cannot upset Tsallis-INF, else 0."""
-    return 0.5 * (probabilities >= 4 / beta**2)
+    return np.where(probabilities >= 4 / beta**2, 0.5, 0.0)

@@ -6,8 +6,12 @@ from msgspec.structs import replace
 
 from regretless.learners.arms import carry_losses
 from regretless.learners.estimators import importance_weight, importance_weighted
-from regretless.learners.history import History, carry_history, record, warmed
+from regretless.learners.history import head_start
 from regretless.learners.interface import Floats, Positions, Round, State
+from regretless.learners.tally import Tally
+
+DEVIATION = 0.5
+"""The most that a loss in [0, 1] can have."""
 
 
 class WeightedLosses(State, frozen=True):
@@ -15,18 +19,19 @@ class WeightedLosses(State, frozen=True):
 
     losses: Floats
     rounds: int = 0
-    history: History | None = None
+    history: Tally | None = None
 
     def totals(self) -> tuple[Floats, float]:
         """The cumulative losses L and the time t, history included."""
-        return warmed(self.losses, self.rounds + 1, self.history)
+        losses, rounds = head_start(self.history, DEVIATION)
+        return self.losses + losses, self.rounds + rounds + 1
 
     def after(self, round: Round) -> "WeightedLosses":
         """Add a round, around the baseline in its note if there is one."""
         arms = len(self.losses)
         if round.probabilities is None:
-            history = record(self.history, round.observed[0], round.losses[0], arms)
-            return replace(self, history=history)
+            history = self.history or Tally.empty(arms)
+            return replace(self, history=history.after(round.observed[0], round.losses[0]))
         weight = importance_weight(round.probabilities[0], arms, self.rounds)
         losses = self.losses + importance_weighted(round, weight, arms, round.note.by_arm)
         return WeightedLosses(losses, self.rounds + 1, self.history)
@@ -36,6 +41,5 @@ class WeightedLosses(State, frozen=True):
     ) -> "WeightedLosses":
         """For a changed set of arms, with the new ones' totals at `level`."""
         totals = carry_losses(self.totals()[0], origin, prior, level)
-        history = carry_history(self.history, origin)
-        head_start, _ = warmed(0 * totals, 0, history)
-        return WeightedLosses(totals - head_start, self.rounds, history)
+        history = self.history and self.history.carried(origin)
+        return WeightedLosses(totals - head_start(history, DEVIATION)[0], self.rounds, history)
