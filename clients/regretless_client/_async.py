@@ -135,8 +135,13 @@ class AsyncClient:
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
+    @property
+    def url(self) -> str:
+        """The service's address."""
+        return self._core.url
+
     def __repr__(self) -> str:
-        return f"AsyncClient({self._core.url!r})"
+        return f"AsyncClient({self.url!r})"
 
     async def _run(self, plan: Plan[T]) -> T:
         try:

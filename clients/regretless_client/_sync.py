@@ -117,8 +117,13 @@ class Client:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    @property
+    def url(self) -> str:
+        """The service's address."""
+        return self._core.url
+
     def __repr__(self) -> str:
-        return f"Client({self._core.url!r})"
+        return f"Client({self.url!r})"
 
     def _run(self, plan: Plan[T]) -> T:
         try:
