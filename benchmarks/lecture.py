@@ -97,7 +97,7 @@ def measure(horizons: Sequence[int], seeds: int) -> Curves:
 
 
 def markdown_tables(curves: Curves, horizons: Sequence[int]) -> str:
-    """Regret at the last point, and the power of T or C that joins it to the point before."""
+    """Regrets, with the power of T or C that joins the last to an earlier one."""
 
     def power(last: float, before: float, ratio: float) -> str:
         return f"{math.log(last / before, ratio):z.2f}" if min(last, before) > 0 else "none"
@@ -108,8 +108,9 @@ def markdown_tables(curves: Curves, horizons: Sequence[int]) -> str:
         return f"{estimate.mean[-1]:,.0f}{margin} ({growth})"
 
     def against_budget(mean: Floats) -> list[str]:
-        growth = power(mean[-1] - mean[0], mean[-2] - mean[0], BUDGETS[-1] / BUDGETS[-2])
-        return [*(f"{regret:,.0f}" for regret in mean), growth]
+        extra = mean - mean[0]
+        growth = power(extra[-1], extra[-3], BUDGETS[-1] / BUDGETS[-3])
+        return [*(f"{x:,.0f}" for x in mean), growth if extra[-1] > mean[0] / 10 else "flat"]
 
     def table(header: Sequence[str], cells: dict[str, list[str]]) -> str:
         rows = [["Learner", *header], ["---", *["---:"] * len(header)]]
@@ -121,7 +122,9 @@ def markdown_tables(curves: Curves, horizons: Sequence[int]) -> str:
     budgets = [f"C = {budget:g}" for budget in (0, *BUDGETS)]
     return (
         f"Pseudo-regret at T = {horizons[-1]:,} (power of T since {horizons[-2]:,})\n\n"
-        f"{table(list(WORLDS), first)}\n\nPseudo-regret against C\n\n"
+        f"{table(list(WORLDS), first)}\n\n"
+        "Pseudo-regret against C (power of C in the regret that it adds, from "
+        f"{BUDGETS[-3]:g} to {BUDGETS[-1]:g}; flat if that is under a tenth)\n\n"
         f"{table([*budgets, 'Power of C'], second)}"
     )
 
@@ -148,7 +151,7 @@ def save_figure(curves: Curves, horizons: Sequence[int], path: Path) -> None:
                 for axis in (axes.xaxis, axes.yaxis):
                     axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
                     axis.set_minor_formatter(NullFormatter())
-            row[0].set(ylabel=f"pseudo-regret, {feedback} feedback", ylim=(floor, 10_000))
+            row[0].set(ylabel=f"pseudo-regret, {feedback} feedback", ylim=(floor, None))
             row[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
         figure.savefig(path)
 
