@@ -18,8 +18,10 @@ def learner_type(name: str, kind: Kind) -> type[Learner[Any, Any]]:
     if (name, kind) not in LEARNERS:
         fitting = listed((each for each, its_kind in LEARNERS if its_kind == kind), most=20)
         job = _JOBS.get(kind, f"{kind} feedback")
+        is_known = any(name == each for each, _ in LEARNERS)
+        fault = "does not fit this problem" if is_known else "is unknown"
         raise invalid(
-            "unsuitable_algorithm", f"algorithm: {name!r} does not fit {job}. Use {fitting}."
+            "unsuitable_algorithm", f"algorithm: {name!r} {fault}. For {job}, use {fitting}."
         )
     return LEARNERS[name, kind]
 
