@@ -117,14 +117,13 @@ def own_outcome(problem: Problem, segment: Segment, choice: Choice, result: Resu
 
 
 def _weights(problem: Problem, segment: Segment, choice: Choice, result: Result) -> Floats | None:
-    if choice.distribution:
-        ids, played = from_spans(choice.eligible), np.frombuffer(choice.distribution)
-    else:
-        ids = problem.ids
-        everyone = np.arange(len(ids))
-        played = problem.learner.plan(problem.state_of(segment), everyone, None).probabilities
-    by_id = dict(zip(ids.tolist(), played.tolist(), strict=True))
+    by_id = _noted(choice)
+    if not by_id and len(eligible := problem.survivors(choice.eligible)[0]):
+        played = problem.learner.plan(problem.state_of(segment), eligible, None).probabilities
+        by_id = dict(zip(problem.ids[eligible].tolist(), played.tolist(), strict=True))
     weights = np.array([by_id.get(arm, 0.0) for arm in result.arms])
+    if not weights.any():
+        weights = np.array([float(arm in by_id) for arm in result.arms])
     return weights if weights.any() else None
 
 

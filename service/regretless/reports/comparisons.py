@@ -15,9 +15,11 @@ from regretless.learners.interface import Floats, Positions
 from regretless.reports.estimates import Scale, Z, arm_means, bounds, mixed, ratio, scale_of
 from regretless.reports.sums import Sums
 
-FEWEST_OUTCOMES = 5
-FEWEST_ROUNDS = 20
+_FEWEST_OUTCOMES = 5
+_FEWEST_ROUNDS = 20
 _MOST_UNSEEN = 0.5
+_MOST_LUMP = 0.5
+"""Beyond this, the weights are so uneven that the outcomes are worth fewer than two."""
 
 
 class Lead(Struct):
@@ -43,8 +45,9 @@ class Judge:
         self._places = problem.choose
         # A duel's weights count two draws, so they do not say how sure an outcome was to be seen.
         self._arms = arm_means(sums, self.scale, of_these_rounds=not is_duel)
-        has_scale = bool(self.scale.deviation) and sums["n"][-1].sum() >= FEWEST_ROUNDS
-        self.has_interval = (sums["weighted"] >= FEWEST_OUTCOMES) & has_scale
+        has_scale = bool(self.scale.deviation) and sums["n"][-1].sum() >= _FEWEST_ROUNDS
+        has_outcomes = (sums["weighted"] >= _FEWEST_OUTCOMES) & (self._arms.lump < _MOST_LUMP)
+        self.has_interval = has_outcomes & has_scale
 
     def over_even_split(self) -> Lead:
         sums = self.sums
@@ -108,4 +111,4 @@ class Judge:
         if self.exact:
             return Lead(total, total, total, rounds, rounds)
         low, high = np.sort([sign * (own - rounds * limit) for limit in limits], axis=0)
-        return Lead(total, low, high, rounds, known * (rounds >= FEWEST_ROUNDS) * 1.0)
+        return Lead(total, low, high, rounds, known * (rounds >= _FEWEST_ROUNDS) * 1.0)

@@ -105,8 +105,8 @@ def bounds(estimate: Estimate, scale: Scale, z: float = Z) -> tuple[Floats, Floa
         reach = np.maximum(room, scale.deviation)
         imagined = _IMAGINED * estimate.lump
         doubt = np.sqrt(estimate.variance + imagined * estimate.lump * reach**2)
-        shift: Floats = np.minimum(imagined + estimate.unseen, 1) * reach
-        return shift + z * doubt
+        width: Floats = np.minimum(imagined + estimate.unseen, 1) * reach + z * doubt
+        return width
 
     mean = estimate.mean
     low, high = mean - margin(mean - scale.low), mean + margin(scale.high - mean)
