@@ -1,23 +1,54 @@
 """The pages for people. They are public shells, and load nothing from the internet."""
 
+from importlib.resources import files
+
 from fastapi import APIRouter, FastAPI, Response
-from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 router = APIRouter(include_in_schema=False)
 
+_PAGES = files("regretless.dashboard")
+_ASSETS = {
+    "dashboard": ("regretless.dashboard", "static"),
+    "charts": ("chartkick", "django/static/chartkick"),
+    "explorer": ("fastapi_swagger", "resources"),
+}
+# Browsers ask again before reusing a file, so that an upgrade cannot mix two versions.
+_HEADERS = {"Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+
+def _page(name: str, policy: str) -> Response:
+    headers = _HEADERS | {
+        "Content-Security-Policy": f"{_POLICY}; {policy}",
+        "Referrer-Policy": "no-referrer",
+    }
+    return HTMLResponse(_PAGES.joinpath(name).read_bytes(), headers=headers)
+
+
+@router.get("/")
+def dashboard() -> Response:
+    # With trusted types, the browser refuses to read any string as markup.
+    return _page("dashboard.html", "style-src 'self'; require-trusted-types-for 'script'")
+
 
 @router.get("/docs")
-async def explorer() -> Response:
-    return get_swagger_ui_html(
-        openapi_url="openapi.json",
-        title="Regretless API",
-        swagger_js_url="assets/explorer/swagger-ui-bundle.js",
-        swagger_css_url="assets/explorer/swagger-ui.css",
-        swagger_favicon_url="assets/explorer/favicon-32x32.png",
-        swagger_ui_parameters={"validatorUrl": None},
-    )
+def explorer() -> Response:
+    return _page("explorer.html", "style-src 'self' 'unsafe-inline'")
+
+
+class _Assets(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_HEADERS)
+        return response
 
 
 def mount_assets(app: FastAPI) -> None:
-    app.mount("/assets/explorer", StaticFiles(packages=[("fastapi_swagger", "resources")]))
+    for name, folder in _ASSETS.items():
+        app.mount(f"/assets/{name}", _Assets(packages=[folder]))

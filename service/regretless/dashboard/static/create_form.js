@@ -1,0 +1,84 @@
+// The dialog that creates a problem.
+
+import { declare, getProblem } from "./api.js";
+import { attempt, byId, html, onSubmit, render, say } from "./dom.js";
+import { JOBS, armSettings } from "./jobs.js";
+import { linkTo } from "./problem_list.js";
+
+const dialog = byId("create");
+const form = dialog.querySelector("form");
+const fields = form.elements;
+const alert = form.querySelector("[role=alert]");
+
+function askedFields() {
+  const { asks, settings } = JOBS[fields.job.value];
+  // Only with bandit feedback must a reward problem say what silence means.
+  return fields.metric.value === "reward" && !settings?.feedback ? [...asks, "seconds"] : asks;
+}
+
+function fitToJob() {
+  const asked = askedFields();
+  for (const label of form.querySelectorAll("[data-for]")) {
+    label.hidden = label.control.disabled = !asked.includes(label.dataset.for);
+  }
+  const hint = JOBS[fields.job.value].armSetting?.hint;
+  fields.arms.labels[0].firstChild.data = hint ? `Arms, one a line, as: name | ${hint.toLowerCase()}` : "Arms, one a line";
+}
+
+function arms(job) {
+  const lines = fields.arms.value.split("\n").map((line) => line.trim()).filter(Boolean);
+  if (!job.armSetting) return lines;
+  const label = new RegExp(`^\\s*${job.armSetting.name}:`, "i");
+  return Object.fromEntries(
+    lines.map((line) => {
+      const [name, ...rest] = line.split("|");
+      return [name.trim(), armSettings(job, rest.join("|").replace(label, ""))];
+    }),
+  );
+}
+
+function otherSettings() {
+  try {
+    return JSON.parse(fields.other.value.trim() || "{}");
+  } catch (error) {
+    throw new Error(`Other settings are not JSON. ${error.message}`);
+  }
+}
+
+function declaration() {
+  const job = JOBS[fields.job.value];
+  const settings = { arms: arms(job), ...job.settings };
+  for (const name of askedFields()) {
+    const { value, valueAsNumber, type } = fields[name];
+    if (name === "seconds") settings.deadline = value ? { seconds: valueAsNumber, default: 0 } : "never";
+    else settings[name] = type === "number" ? valueAsNumber : value;
+  }
+  return { ...settings, ...otherSettings() };
+}
+
+async function create() {
+  const name = fields.problem.value.trim();
+  // PUT would change the settings of a problem that is already there.
+  const existing = await getProblem(name).catch((error) => {
+    if (error.status !== 404) throw error;
+  });
+  if (existing) throw new Error(`There is already a problem named ${name}.`);
+  await declare(name, declaration());
+  dialog.close();
+  form.reset();
+  location.hash = linkTo(name);
+}
+
+export function setUpCreateForm() {
+  render(fields.job, Object.values(JOBS).map((job) => html("option", { value: job.name }, job.purpose)));
+  form.addEventListener("change", fitToJob);
+  fields.cancel.addEventListener("click", () => dialog.close());
+  onSubmit(form, () => attempt(alert, create));
+  for (const button of document.querySelectorAll("[data-opens=create]")) {
+    button.addEventListener("click", () => {
+      say(alert, null);
+      fitToJob();
+      dialog.showModal();
+    });
+  }
+}

@@ -1,0 +1,6 @@
+// The API explorer.
+
+const spec = await (await fetch("openapi.json")).json();
+// Behind a path prefix, "Try it out" must call the service beside this page, not the host's root.
+spec.servers = [{ url: new URL(".", location).href.slice(0, -1) }];
+SwaggerUIBundle({ spec, dom_id: "#explorer", deepLinking: true, validatorUrl: null });

@@ -1,0 +1,82 @@
+// A problem at a glance: its settings, warnings and headline figures.
+
+import { byId, html, render } from "./dom.js";
+import { capitalised, count, interval, moment, number, shortened, signed, some } from "./format.js";
+import { algorithmOf } from "./jobs.js";
+
+const WARNING_NOTES = new Set(["range_widened", "no_randomness"]);
+
+function tags({ problem, report, job }) {
+  const algorithm = algorithmOf(problem);
+  return [
+    job.tag,
+    `${capitalised(report.measure)}: ${report.better} is better`,
+    algorithm !== job.name && `Algorithm ${algorithm}`,
+    problem.choose && `Shows ${problem.choose}`,
+    problem.deadline?.seconds && `Deadline ${number(problem.deadline.seconds)} s`,
+    problem.segments && `${count(problem.segments)} segment${problem.segments > 1 ? "s" : ""}`,
+  ].filter(Boolean);
+}
+
+function tile(title, value, details, tone = "") {
+  return html(
+    "section",
+    { class: "card tile" },
+    html("h2", { class: "clipped", title }, title),
+    html("p", { class: `value ${tone}` }, value),
+    details.filter(Boolean).map((detail) => html("p", { class: "muted" }, detail)),
+  );
+}
+
+function comparisonTile(title, comparison, detail, tone) {
+  if (!comparison.enough_data) return tile(title, "Not enough data", [], "lacking");
+  const certainty = comparison.exact ? "Exact" : `Estimate, 95%: ${interval(comparison.interval)}`;
+  return tile(title, signed(comparison.total), [certainty, detail], tone);
+}
+
+function gainTile({ report: { gain }, job }) {
+  const [low, high] = gain.interval ?? [gain.total, gain.total];
+  // Colour is a claim, so it waits until the whole interval agrees.
+  const tone = (low > 0 && "good") || (high < 0 && "bad") || "";
+  const title = `Gain over ${gain.against[0] ?? job.even}`;
+  return comparisonTile(title, gain, `${signed(gain.per_round)} per ${job.round}`, tone);
+}
+
+function regretTile({ report: { regret } }) {
+  const rivals = some(regret.against.map((arm) => shortened(arm, 28)));
+  return comparisonTile("Regret", regret, `Against ${rivals}`);
+}
+
+function decisionsTile({ report: { counts } }) {
+  return tile("Decisions", count(counts.decisions), [
+    `${count(counts.pending)} pending · ${count(counts.late)} late`,
+    counts.defaulted > 0 && `${count(counts.defaulted)} took the default`,
+  ]);
+}
+
+function outcomeTile({ report }) {
+  const change = report.changes.at(-1);
+  const details = [
+    `Over ${count(report.counts.learned)} learned`,
+    change && `Change detected ${moment(change.from)}`,
+  ];
+  // The service's side of a duel wins half of them by construction.
+  if (report.kind !== "duel") return tile(`Mean ${report.measure}`, number(report.outcome), details);
+  return tile("Best arm", shortened(report.regret.against[0] ?? number(null), 16), details);
+}
+
+function switchesTile({ report: { switches } }) {
+  const details = [`In the latest ${count(switches?.decisions)}`, `They cost ${number(switches?.cost)}`];
+  return switches && tile("Switches", count(switches.switches), details);
+}
+
+export function renderSummary(view) {
+  const { problem, report } = view;
+  render(byId("settings"), tags(view).map((tag) => html("span", { class: "tag" }, tag)));
+  const warnings = [...problem.warnings, ...report.notes.filter(({ code }) => WARNING_NOTES.has(code))];
+  render(byId("warnings"), warnings.map(({ detail }) => html("p", { class: "notice" }, detail)));
+  const tiles = [decisionsTile, outcomeTile, gainTile, regretTile, switchesTile];
+  render(byId("tiles"), tiles.map((each) => each(view)));
+  const notes = report.notes.filter(({ code }) => !WARNING_NOTES.has(code));
+  render(byId("notes"), notes.map(({ detail }) => html("p", {}, detail)));
+}
