@@ -132,4 +132,5 @@ def _imprecision(variances: Floats, counts: Floats) -> Floats:
         return np.zeros_like(variances)
     # One that has never erred is far more precise than any other, but not infinitely.
     logs = np.log(np.where(variances > 0, variances, erring.min() / 1e3))
-    return (logs - np.log(erring).mean()) * counts / (counts + PRECISION_DOUBT)
+    trust = counts / (counts + PRECISION_DOUBT)
+    return trust * (logs - float(np.log(erring).mean()))

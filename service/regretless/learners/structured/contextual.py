@@ -17,15 +17,14 @@ from regretless.learners.interface import (
     NEW_ARM,
     Context,
     Floats,
-    Learner,
     Options,
     Plan,
     Positions,
     Round,
     Setup,
-    State,
 )
 from regretless.learners.solvers import normalised
+from regretless.learners.structured.gauged import Gauged, GaugedLearner
 from regretless.learners.structured.vocabulary import Terms, Vocabulary, terms
 
 MAX_ARMS = 128
@@ -43,25 +42,23 @@ class ContextualOptions(Options):
     """Multiplies the traffic that goes to arms which are predicted to be clearly worse."""
 
 
-class ContextualState(State, frozen=True):
+class ContextualState(Gauged, frozen=True):
     vocabulary: Vocabulary
     weights: Floats
     """A row for the intercept and one for each term; a column for each arm and a shared one."""
     variances: Floats
     ages: Floats
     """The rounds in which each arm was eligible."""
-    baseline: Baseline = Baseline()
     level: float = 0.0
     error: float = 0.0
     """The root of the summed squared errors of prediction."""
 
 
-class Contextual(Learner[ContextualState, ContextualOptions]):
+class Contextual(GaugedLearner[ContextualState, ContextualOptions]):
     name = "contextual"
     kind = "bandit"
     options_type = ContextualOptions
     state_type = ContextualState
-    scale_free = True
 
     def __init__(self, options: ContextualOptions, setup: Setup) -> None:
         super().__init__(options, setup)
@@ -102,16 +99,14 @@ class Contextual(Learner[ContextualState, ContextualOptions]):
         best = prior * (gaps == 0)
         return Plan(probabilities + best * ((1 - probabilities.sum()) / best.sum()))
 
-    def learn(self, state: ContextualState, round: Round) -> ContextualState:
+    def update(self, state: ContextualState, round: Round, baseline: Baseline) -> ContextualState:
         arm, loss, present = round.observed[0], round.losses[0], terms(round.context)
         state = _admit(state, present)
-        vocabulary, baseline = state.vocabulary.after(present), state.baseline.after(loss)
-        ages = state.ages.copy()
+        vocabulary, ages = state.vocabulary.after(present), state.ages.copy()
+        # History says nothing of the arms that its policy could not choose.
         ages[round.eligible if round.probabilities is not None else arm] += 1
-        if not baseline.reach:
-            return replace(
-                state, vocabulary=vocabulary, ages=ages, baseline=baseline, level=baseline.level
-            )
+        if not state.vocabulary.rounds:
+            return replace(state, vocabulary=vocabulary, ages=ages, level=baseline.level)
         rows, values = _inputs(vocabulary, present)
         cells = rows * state.weights.shape[1] + np.array([[arm], [len(ages)]])
         weights, variances = state.weights.copy(), state.variances.copy()
@@ -123,9 +118,14 @@ class Contextual(Learner[ContextualState, ContextualOptions]):
         gain /= 1 + (gain @ values).sum()
         weights.put(cells, weight + gain * error)
         variances.put(cells, variance * (1 - gain * values))
-        level = state.level + LEVEL_RATE * error
-        return ContextualState(
-            vocabulary, weights, variances, ages, baseline, level, math.hypot(state.error, error)
+        return replace(
+            state,
+            vocabulary=vocabulary,
+            weights=weights,
+            variances=variances,
+            ages=ages,
+            level=state.level + LEVEL_RATE * error,
+            error=math.hypot(state.error, error),
         )
 
 

@@ -4,21 +4,20 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from regretless.learners.baseline import Baseline
 from regretless.learners.estimators import importance_weight
 from regretless.learners.interface import Context, Floats, Note, Options, Positions, Round, Setup
-from regretless.learners.structured.hybrid import HybridLearner, Totals, charge_ineligible
+from regretless.learners.structured.hybrid import HybridLearner, Totals, charge_ineligible, cushion
 
 ENTROPY = 0.7
 BARRIER = 0.5
 
 
 class GraphState(Totals, frozen=True):
-    baseline: Baseline = Baseline()
     blindness: float = 1.0
     """The estimates' variance relative to a plain bandit's, averaged over the rounds."""
-    rounds: int = 0
 
 
 class Graph(HybridLearner[GraphState]):
@@ -35,7 +34,7 @@ class Graph(HybridLearner[GraphState]):
 
     def strengths(self, state: GraphState) -> tuple[float, float]:
         beta = ENTROPY * state.baseline.norm * math.sqrt(state.blindness)
-        return beta, BARRIER * state.baseline.reach
+        return beta, BARRIER * cushion(state.baseline)
 
     def note(
         self,
@@ -53,23 +52,27 @@ class Graph(HybridLearner[GraphState]):
         revealed[shown] = seen[shown]
         return Note((_blindness(played, seen[eligible]),), revealed[eligible])
 
-    def learn(self, state: GraphState, round: Round) -> GraphState:
+    def own_loss(self, state: GraphState, round: Round) -> float:
+        """The chosen arm's, so that an unreported arm, which gets the baseline, keeps its place."""
+        if round.chosen and round.chosen[0] in round.observed:
+            return round.losses[round.observed.index(round.chosen[0])]
+        return round.losses[0]
+
+    def update(self, state: GraphState, round: Round, baseline: Baseline) -> GraphState:
         assert round.note.by_arm is not None
+        blindness = state.blindness + (round.note.numbers[0] - state.blindness) / baseline.count
+        if not state.baseline.reach:
+            return replace(state, blindness=blindness)
         seen = np.zeros_like(state.losses)
         seen[round.eligible] = round.note.by_arm
-        reported = zip(round.observed, round.losses, strict=True)
-        outcomes = {arm: loss for arm, loss in reported if seen[arm]}
-        if not outcomes:
-            return state
-        # The baseline follows the learner's own loss, so an unreported arm keeps its place.
-        own = [outcomes[arm] for arm in round.chosen if arm in outcomes] or [min(outcomes.values())]
-        baseline, rounds = state.baseline, state.rounds + 1
-        losses = charge_ineligible(state.losses, round, baseline.surprise(own[0]))
-        for arm, loss in outcomes.items():
-            weight = importance_weight(seen[arm], len(losses), rounds)
-            losses[arm] += weight * baseline.surprise(loss)
-        blindness = state.blindness + (round.note.numbers[0] - state.blindness) / rounds
-        return GraphState(losses, baseline.after(own[0]), blindness, rounds)
+        surprise = state.baseline.surprise
+        losses = charge_ineligible(state.losses, round, surprise(self.own_loss(state, round)))
+        for arm, loss in zip(round.observed, round.losses, strict=True):
+            if chance := seen.item(arm):
+                losses[arm] += importance_weight(chance, len(losses), baseline.count) * surprise(
+                    loss
+                )
+        return replace(state, losses=losses, blindness=blindness)
 
 
 def _blindness(played: Floats, seen: Floats) -> float:

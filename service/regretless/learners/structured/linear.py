@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from regretless.learners.arms import carry_losses
 from regretless.learners.baseline import Baseline
@@ -16,32 +17,29 @@ from regretless.learners.interface import (
     NEW_ARM,
     Context,
     Floats,
-    Learner,
     Note,
     Options,
     Plan,
     Positions,
     Round,
     Setup,
-    State,
 )
 from regretless.learners.solvers import normalised, softmin, softmin_level
+from regretless.learners.structured.gauged import Gauged, GaugedLearner
 from regretless.learners.structured.geometry import Geometry, spread
 
 EXPLORATION = 0.15
 
 
-class LinearState(State, frozen=True):
+class LinearState(Gauged, frozen=True):
     losses: Floats
-    baseline: Baseline = Baseline()
 
 
-class Linear(Learner[LinearState, Options]):
+class Linear(GaugedLearner[LinearState, Options]):
     name = "linear"
     kind = "bandit"
     options_type = Options
     state_type = LinearState
-    scale_free = True
     takes_notes = True
     # The estimate needs the whole distribution that the arm was drawn from, which no log has.
     takes_history = False
@@ -67,7 +65,7 @@ class Linear(Learner[LinearState, Options]):
         losses = carry_losses(state.losses, origin, self.setup.prior, level)
         known = origin != NEW_ARM
         predicted = self._geometry.extend(losses[known], known)
-        return LinearState(np.where(known | np.isnan(predicted), losses, predicted), state.baseline)
+        return replace(state, losses=np.where(known | np.isnan(predicted), losses, predicted))
 
     def plan(self, state: LinearState, eligible: Positions, context: Context | None) -> Plan:
         prior, rate = self.setup.prior[eligible], self._rate(state)
@@ -98,7 +96,7 @@ class Linear(Learner[LinearState, Options]):
         in_features = (geometry.basis @ slopes).tolist()
         return Note((float(offset @ slopes), *in_features, *geometry.widths.tolist()))
 
-    def learn(self, state: LinearState, round: Round) -> LinearState:
+    def update(self, state: LinearState, round: Round, baseline: Baseline) -> LinearState:
         arm, loss, geometry = round.observed[0], round.losses[0], self._geometry
         slopes, widths = np.array(round.note.numbers[1:]).reshape(2, -1)
         offsets = geometry.scaled[round.eligible] - geometry.scaled[arm]
@@ -106,7 +104,7 @@ class Linear(Learner[LinearState, Options]):
         # Estimates are relative to the learner's own loss, so an ineligible arm keeps its place.
         losses = state.losses.copy()
         losses[round.eligible] += state.baseline.surprise(loss) * estimate
-        return LinearState(losses, state.baseline.after(loss))
+        return replace(state, losses=losses)
 
     def _rate(self, state: LinearState) -> float:
         if not state.baseline.reach:

@@ -5,18 +5,24 @@ from bisect import bisect_left
 from functools import cache
 
 import numpy as np
+from msgspec.structs import replace
 
 from regretless.learners.baseline import Baseline
 from regretless.learners.estimators import importance_weight
 from regretless.learners.interface import Context, Floats, Plan, Positions, Round
-from regretless.learners.structured.hybrid import HybridLearner, Totals, charge_ineligible, shares
+from regretless.learners.structured.hybrid import (
+    HybridLearner,
+    Totals,
+    charge_ineligible,
+    cushion,
+    shares,
+)
 
 ENTROPY = 0.75
 MARGIN_RATE = 0.02
 
 
 class SlateState(Totals, frozen=True):
-    baseline: Baseline = Baseline()
     margin: float = 0.0
     """The usual surprise of the last place, for rounds that do not show it."""
 
@@ -27,25 +33,30 @@ class Slate(HybridLearner[SlateState]):
     state_type = SlateState
 
     def strengths(self, state: SlateState) -> tuple[float, float]:
-        return ENTROPY * state.baseline.norm / math.sqrt(self.setup.choose), state.baseline.reach
+        return ENTROPY * state.baseline.norm, cushion(state.baseline)
 
     def plan(self, state: SlateState, eligible: Positions, context: Context | None) -> Plan:
         losses, prior = state.losses[eligible], self.setup.prior[eligible]
         return Plan(marginals(losses, prior, self.setup.choose, *self.strengths(state)))
 
-    def learn(self, state: SlateState, round: Round) -> SlateState:
+    def own_loss(self, state: SlateState, round: Round) -> float:
+        """Each place in turn. All of them would let one wild round pass for several."""
+        return round.losses[int(state.baseline.count) % len(round.losses)]
+
+    def update(self, state: SlateState, round: Round, baseline: Baseline) -> SlateState:
         assert round.probabilities is not None
-        baseline, surprises = state.baseline, {}
-        for arm, loss in zip(round.observed, round.losses, strict=True):
-            surprises[arm] = state.baseline.surprise(loss)
-            baseline = baseline.after(loss)
+        if not state.baseline.reach:
+            return state
+        surprises = dict(
+            zip(round.observed, map(state.baseline.surprise, round.losses), strict=True)
+        )
         stand_in = self._margin(state, round.eligible, surprises)
         losses = charge_ineligible(state.losses, round, stand_in)
         for arm, probability in zip(round.chosen, round.probabilities, strict=True):
             weight = importance_weight(probability, len(losses), baseline.count)
             losses[arm] += weight * surprises.get(arm, stand_in)
         margin = state.margin + (stand_in - state.margin) * MARGIN_RATE
-        return SlateState(losses, baseline, margin)
+        return replace(state, losses=losses, margin=margin)
 
     def _margin(self, state: SlateState, eligible: Positions, surprises: dict[int, float]) -> float:
         """The surprise of whatever filled the last place, which arms with no outcome are charged.

@@ -11,18 +11,17 @@ from msgspec.structs import replace
 from regretless.learners.baseline import Baseline
 from regretless.learners.estimators import importance_weight
 from regretless.learners.interface import Context, Floats, Plan, Positions, Round
-from regretless.learners.structured.hybrid import HybridLearner, Totals, charge_ineligible
+from regretless.learners.structured.hybrid import HybridLearner, Totals, charge_ineligible, cushion
 
-ENTROPY = 0.6
-BARRIER_PER_ROUND = 0.2
+ENTROPY = 0.7
+BARRIER_PER_ROUND = 0.3
 BLOCK_GROWTH = 1.25
 
 
 class SwitchingState(Totals, frozen=True):
-    """`losses` and `opening` are as they stood when the block began, which freezes the plan."""
+    """`losses` and `frozen` are as they stood when the block began, which freezes the plan."""
 
-    opening: Baseline = Baseline()
-    baseline: Baseline = Baseline()
+    frozen: Baseline = Baseline()
     running: Floats | None = None
     """The totals with this block's outcomes so far, once it has any."""
     block: int = 0
@@ -40,51 +39,50 @@ class Switching(HybridLearner[SwitchingState]):
     state_type = SwitchingState
 
     def strengths(self, state: SwitchingState) -> tuple[float, float]:
-        return ENTROPY * state.norm, state.opening.reach * max(1, BARRIER_PER_ROUND * state.length)
+        return ENTROPY * state.norm, cushion(state.frozen) * max(
+            1, BARRIER_PER_ROUND * state.length
+        )
 
     def adapt(self, state: SwitchingState, origin: Positions) -> SwitchingState:
         """Other arms mean another distribution, so the block ends here."""
         if origin.tolist() == list(range(len(state.losses))):
             return state
-        return super().adapt(self._next_block(state), origin)
+        return super().adapt(self._next_block(state, state.baseline), origin)
 
     def plan(self, state: SwitchingState, eligible: Positions, context: Context | None) -> Plan:
         return Plan(super().plan(state, eligible, context).probabilities, state.block)
 
-    def learn(self, state: SwitchingState, round: Round) -> SwitchingState:
-        assert round.probabilities is not None
-        arm, loss = round.observed[0], round.losses[0]
-        # Today's baseline has drifted towards the held arm's own loss, and would hide its gap.
-        surprise = state.opening.surprise(loss)
-        running = charge_ineligible(_latest(state), round, surprise)
-        weight = importance_weight(round.probabilities[0], len(running), state.baseline.count)
-        running[arm] += weight * surprise
-        state = replace(
-            state,
-            baseline=state.baseline.after(loss),
-            running=running,
-            learned=state.learned + 1,
-            swing=state.swing + surprise,
-        )
-        return state if state.learned < state.length else self._next_block(state)
+    def restart(self, state: SwitchingState) -> SwitchingState:
+        return replace(self.start(), block=state.block)
 
-    def _next_block(self, state: SwitchingState) -> SwitchingState:
+    def update(self, state: SwitchingState, round: Round, baseline: Baseline) -> SwitchingState:
+        assert round.probabilities is not None
+        # Today's baseline has drifted towards the held arm's own loss, and would hide its gap.
+        surprise = state.frozen.surprise(round.losses[0])
+        running = charge_ineligible(_latest(state), round, surprise)
+        weight = importance_weight(round.probabilities[0], len(running), baseline.count)
+        running[round.observed[0]] += weight * surprise
+        learned, swing = state.learned + 1, state.swing + surprise
+        state = replace(state, running=running, learned=learned, swing=swing)
+        return state if learned < state.length else self._next_block(state, baseline)
+
+    def _next_block(self, state: SwitchingState, baseline: Baseline) -> SwitchingState:
         return SwitchingState(
             _latest(state),
-            opening=state.baseline,
-            baseline=state.baseline,
+            frozen=baseline,
             block=state.block + 1,
-            length=self._length(state.baseline, state.block + 1),
+            length=self._length(baseline, state.block + 1),
             norm=math.hypot(state.norm, state.swing),
+            baseline=baseline,
+            opening=state.opening,
         )
 
     def _length(self, baseline: Baseline, block: int) -> int:
         arms, cost = len(self.setup.prior), self.setup.switching_cost
         # However dear a switch looks, no arm is held for longer than its share of the past.
         length = baseline.count / arms if cost else 1.0
-        if baseline.norm:
-            deviation = baseline.norm / math.sqrt(baseline.count)
-            length = min(length, BLOCK_GROWTH * cost / deviation * math.sqrt(block / arms))
+        if baseline.deviation:
+            length = min(length, BLOCK_GROWTH * cost / baseline.deviation * math.sqrt(block / arms))
         return max(1, math.ceil(length))
 
 

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+from benchmarks.structured.play import regret
+from regretless.learners.codec import encode_state
+from regretless.learners.interface import Round
+from regretless.learners.structured.contextual import MAX_ARMS, Contextual
+from regretless.learners.structured.vocabulary import MAX_COLUMNS, Vocabulary, terms
+from tests.learners.structured.driver import build, noisy, run, shares
+
+SIDES = np.random.default_rng(0).integers(2, size=600).tolist()
+TABLE = noisy([0.0, 0.0], 600) + np.array([[0.2, 0.6], [0.6, 0.2]])[SIDES]
+"""The arm with the request's side is the better one."""
+
+
+def follows_the_side(learner, state, context):
+    return all(shares(learner, state, context(side, 600))[side] > 0.9 for side in (0, 1))
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        lambda side, t: {"x": float(side)},
+        lambda side, t: {"x": 1.7e9 + 60 * side},
+        lambda side, t: {"x": 1e-12 * side, "time": 1.7e9 + t},
+        lambda side, t: {"x": 1e308 * side},
+        lambda side, t: {"country": ["de", "fr"][side]},
+        lambda side, t: {"beta": 1.0} if side else None,
+        lambda side, t: {"x": 1e15 if t in (0, 50) else float(side)},
+        lambda side, t: {"x": float(side)} if t > 300 else {},
+        lambda side, t: {"x": "none" if side else 3.0},
+    ],
+    ids=["flag", "offset", "tiny", "huge", "text", "absent", "outliers", "late", "mixed"],
+)
+def test_learns_from_any_kind_of_context(context):
+    learner = build(Contextual, 2)
+    state, _ = run(learner, TABLE, context=lambda t: context(SIDES[t], t))
+    assert follows_the_side(learner, state, context)
+
+
+def test_a_flood_of_strings_neither_grows_the_state_nor_hides_the_signal():
+    def context(side, t):
+        return {"country": ["de", "fr"][side]} | {f"id{k}": f"{t}" * 100 for k in range(8)}
+
+    learner = build(Contextual, 2)
+    state, _ = run(learner, TABLE, context=lambda t: context(SIDES[t], t))
+    assert len(state.vocabulary.columns) == MAX_COLUMNS
+    assert len(encode_state(state)) < 200_000
+    assert follows_the_side(learner, state, context)
+
+
+def test_numbers_are_standardised_without_their_extremes():
+    values, vocabulary = np.random.default_rng(0).normal(50, 4, 300), Vocabulary.empty()
+    for value in values:
+        present = terms({"x": value})
+        vocabulary = vocabulary.admit(present)[0].after(present)
+    inner = np.sort(values)[3:-3]
+    assert vocabulary.encode(terms({"x": 55.0}))[1] == pytest.approx(
+        [(55 - inner.mean()) / inner.std()]
+    )
+
+
+def test_uneven_history_without_probabilities_warms_it():
+    learner = build(Contextual, 2)
+    state = learner.start()
+    for t, side in enumerate(SIDES):
+        arm, context = int(t % 5 == 0), {"x": float(side)}
+        round = Round(np.arange(2), [arm], None, [arm], [TABLE[t, arm]], context=context)
+        state = learner.learn(state, round)
+    assert follows_the_side(learner, state, lambda side, t: {"x": float(side)})
+
+
+def test_exploration_sends_more_traffic_to_the_worse_arm():
+    state, _ = run(build(Contextual, 2), noisy([0.2, 0.6], 200))
+    usual, eager = (build(Contextual, 2, options={"exploration": e}) for e in (1.0, 10.0))
+    assert shares(eager, state)[1] > 5 * shares(usual, state)[1]
+
+
+def test_too_many_arms_are_refused():
+    with pytest.raises(ValueError, match=f"at most {MAX_ARMS}"):
+        build(Contextual, MAX_ARMS + 1)
+
+
+@pytest.mark.slow
+def test_makes_fewer_mistakes_on_digits_than_vowpal_wabbit():
+    pytest.importorskip("vowpalwabbit")
+    from benchmarks.structured.digits import IMAGES, Digits, vowpal_wabbit_mistakes
+
+    ours = sum(regret(Digits(), IMAGES, seed) for seed in range(3))
+    assert ours < sum(vowpal_wabbit_mistakes(IMAGES, seed, 10, -1) for seed in range(3))
