@@ -7,13 +7,14 @@ import numpy as np
 
 from benchmarks.structured.digits import IMAGES, Digits, vowpal_wabbit_mistakes
 from benchmarks.structured.play import blend_errors, regret
+from benchmarks.structured.speed import CALLS, CASES, median_microseconds
 from regretless_client.sim.structured import BLENDS, STRUCTURED
 
 ROUNDS = 20_000
 DELAY = 200
 WORLDS = ("slate", "duel", "graph", "linear", "switching", "contextual")
 PLAYABLE_AS_PLAIN_BANDIT = WORLDS[2:]
-JOBS = (*WORLDS, "digits", "blend")
+JOBS = (*WORLDS, "digits", "blend", "speed")
 
 
 def print_row(label: str, samples: Iterable[Sequence[float]], digits: int = 0) -> None:
@@ -59,6 +60,12 @@ def print_blends(seeds: range) -> None:
             print_row(f"{name}, {rounds:,} rounds", zip(*errors, strict=True), digits=4)
 
 
+def print_speeds() -> None:
+    print_header("Microseconds of CPU", *CALLS)
+    for label, world in CASES.items():
+        print("|", " | ".join([label, *(f"{t:,.0f}" for t in median_microseconds(world))]), "|")
+
+
 @click.command()
 @click.argument("jobs", nargs=-1, type=click.Choice(JOBS))
 @click.option("--seeds", "count", type=click.IntRange(2), default=20, show_default=True)
@@ -76,6 +83,8 @@ def main(jobs: Sequence[str], count: int, first_seed: int) -> None:
         print_digits(seeds)
     if "blend" in jobs:
         print_blends(seeds)
+    if "speed" in jobs:
+        print_speeds()
 
 
 if __name__ == "__main__":

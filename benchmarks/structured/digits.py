@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.datasets import load_digits
-from vowpalwabbit import Workspace
+from sklearn.datasets import load_digits  # type: ignore[import-untyped]
+from vowpalwabbit import Workspace  # type: ignore[import-untyped]
 
 from regretless_client.sim.environment import Environment, Episode, Move, numbered_arms
 from regretless_client.sim.losses import LossSequence
