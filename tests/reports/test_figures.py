@@ -64,7 +64,7 @@ def test_an_arm_with_no_click_yet_may_still_be_good():
 
 def test_rewards_read_in_their_own_direction():
     source = random.Random(1)
-    world = World(metric="reward", deadline="never")
+    world = World({"a": {"min_share": 0.1}, "b": {}}, metric="reward", deadline="never")
     play(world, 1000, lambda made: {"reward": coin(0.8 if made["arm"] == "b" else 0.2, source)})
     report = report_of(world)
     assert (report.better, report.regret.against) == ("higher", ["b"])
@@ -101,6 +101,15 @@ def test_an_arm_added_in_good_times_is_no_cause_for_regret():
     # Comparing the arms' means over the whole range would give a regret of 54,000.
     assert abs(report.regret.total) < 200
     assert abs(report.gain.total) < 200
+
+
+def test_a_detected_change_is_reported():
+    source = random.Random(1)
+    world = World()
+    for best in "ab":
+        play(world, 1500, lambda made, best=best: {"loss": source.gauss(made["arm"] != best, 0.2)})
+    detected = world.problem.learner.changes(world.book.segments[""].state)
+    assert sum(change.count for change in report_of(world).changes) == detected > 0
 
 
 def test_a_slate_is_compared_with_the_best_slate():

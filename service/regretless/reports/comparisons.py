@@ -43,8 +43,7 @@ class Judge:
         self.higher_is_better = is_duel or problem.settings.metric == "reward"
         self.scale: Scale = scale_of(sums, (0.0, 1.0) if is_duel else problem.settings.range)
         self._places = problem.choose
-        # A duel's weights count two draws, so they do not say how sure an outcome was to be seen.
-        self._arms = arm_means(sums, self.scale, of_these_rounds=not is_duel)
+        self._arms = arm_means(sums, self.scale, problem.kind, of_these_rounds=True)
         has_scale = bool(self.scale.deviation) and sums["n"][-1].sum() >= _FEWEST_ROUNDS
         has_outcomes = (sums["weighted"] >= _FEWEST_OUTCOMES) & (self._arms.lump < _MOST_LUMP)
         self.has_interval = has_outcomes & has_scale

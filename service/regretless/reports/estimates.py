@@ -10,7 +10,7 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from regretless.learners.interface import Floats
+from regretless.learners.interface import Floats, Kind
 from regretless.reports.sums import Sums
 
 Z = 1.96
@@ -71,7 +71,7 @@ def scale_of(sums: Sums, known_range: tuple[float, float] | None) -> Scale:
     return Scale(mean, math.sqrt(variance), low, high, floor, ceiling)
 
 
-def arm_means(sums: Sums, scale: Scale, of_these_rounds: bool = False) -> Estimate:
+def arm_means(sums: Sums, scale: Scale, kind: Kind, of_these_rounds: bool = False) -> Estimate:
     """Each arm's mean over the rounds in which it was eligible.
 
     `of_these_rounds` asks what the arm would have got in those very rounds, rather than on average.
@@ -80,14 +80,18 @@ def arm_means(sums: Sums, scale: Scale, of_these_rounds: bool = False) -> Estima
     w, ww = sums["w"], sums["ww"]
     mean = ratio(sums["wy"], w, scale.mean)
     scatter = sums["wwyy"] - 2 * mean * sums["wwy"] + mean**2 * ww
-    if of_these_rounds:
+    # A duel's weights count two draws, so they do not say how sure an outcome was to be seen.
+    if of_these_rounds and kind != "duel":
         scatter -= sums["wyy"] - mean * sums["wy"]
     lump = ratio(ww, w * w)
     # The second term is one outcome's worth of the spread over all arms.
     variance = ratio(np.maximum(scatter, 0), w * w) + (lump * scale.deviation) ** 2
     # The weights should add up to the rounds, give or take their own noise.
-    unseen = ratio(np.maximum(sums["rounds"] - w - Z * np.sqrt(ww), 0), sums["rounds"])
-    return Estimate(mean, variance, lump, unseen)
+    missed = np.maximum(sums["rounds"] - w - Z * np.sqrt(ww), 0)
+    if kind == "switching":
+        # A whole block shares one draw, which adds noise that only the weights' sum shows.
+        missed = abs(sums["rounds"] - w)
+    return Estimate(mean, variance, lump, ratio(missed, np.maximum(sums["rounds"], w)))
 
 
 def mixed(arms: Estimate, parts: Floats) -> Estimate:
@@ -103,9 +107,10 @@ def mixed(arms: Estimate, parts: Floats) -> Estimate:
 def bounds(estimate: Estimate, scale: Scale, z: float = Z) -> tuple[Floats, Floats]:
     def margin(room: Floats) -> Floats:
         reach = np.maximum(room, scale.deviation)
-        imagined = _IMAGINED * estimate.lump
-        doubt = np.sqrt(estimate.variance + imagined * estimate.lump * reach**2)
-        width: Floats = np.minimum(imagined + estimate.unseen, 1) * reach + z * doubt
+        doubt = np.sqrt(estimate.variance + _IMAGINED * (estimate.lump * reach) ** 2)
+        imagined = (_IMAGINED * estimate.lump + estimate.unseen) * reach + z * doubt
+        # At worst, every round was extreme.
+        width: Floats = np.minimum(imagined, reach + z * np.sqrt(estimate.variance))
         return width
 
     mean = estimate.mean

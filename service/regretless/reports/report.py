@@ -76,7 +76,7 @@ def _counts(sums: Sums) -> Counts:
 
 def _arms(problem: Problem, judge: Judge) -> list[ArmReport]:
     whole = {name: each[-1] for name, each in judge.sums.items()}
-    estimate = arm_means(whole, judge.scale)
+    estimate = arm_means(whole, judge.scale, problem.kind)
     low, high = bounds(estimate, judge.scale)
     all_picks = float(whole["picks"].sum())
     reports = []

@@ -2,7 +2,7 @@
 
 import { amend } from "./api.js";
 import { attempt, byId, html, onSubmit, render, renderTable, say, svg } from "./dom.js";
-import { NONE, capitalised, count, interval, number, percent, some } from "./format.js";
+import { capitalised, count, interval, number, percent, some } from "./format.js";
 import { armSettings } from "./jobs.js";
 import { colourOf } from "./palette.js";
 
@@ -55,7 +55,7 @@ function nameCell({ arm, state }, { problem, colours }) {
       "div",
       { class: "arm", title: arm },
       html("i", { class: `dot ${colourOf(colours, arm)}` }),
-      html("span", { class: "clipped" }, arm),
+      html("span", { class: "label" }, arm),
       state !== "active" && html("span", { class: `tag ${state}` }, state),
     ),
     details.length > 0 && html("small", { class: "clipped" }, details.join(" · ")),
@@ -64,8 +64,10 @@ function nameCell({ arm, state }, { problem, colours }) {
 
 function meanCell(arm) {
   if (arm.enough_data) return [number(arm.mean), html("small", {}, interval(arm.interval))];
-  const plain = arm.plain_mean === null ? NONE : `plain mean ${number(arm.plain_mean)}`;
-  return [html("span", { class: "muted" }, "Not enough data"), html("small", {}, plain)];
+  return [
+    html("span", { class: "muted" }, "Not enough data"),
+    arm.outcomes > 0 && html("small", {}, `plain mean ${number(arm.plain_mean)}`),
+  ];
 }
 
 function pauseButton({ arm, state }) {
@@ -92,7 +94,7 @@ export function renderArms(view) {
       cell: ({ arm, state }) => percent(state === "removed" ? null : now.get(arm)),
     },
     { title: "Outcomes", style: "number optional", cell: ({ outcomes }) => count(outcomes) },
-    { title: capitalised(report.measure), style: "number", cell: meanCell },
+    { title: capitalised(report.measure), style: "number mean", cell: meanCell },
     { title: "95% interval", style: "plot optional", cell: intervalDrawer(rows, colours) },
     { title: html("span", { class: "unseen" }, "Action"), style: "number", cell: pauseButton },
   ];

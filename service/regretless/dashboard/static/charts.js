@@ -67,7 +67,7 @@ function renderShares({ report, colours, job }) {
       barPercentage: 1,
       categoryPercentage: 1,
     })),
-    y: { stacked: true, min: 0, max: 1, ticks: { stepSize: 0.25, format: { style: "percent" } } },
+    y: { stacked: true, min: 0, max: 1, ticks: { stepSize: 0.25, callback: (share) => `${100 * share}%` } },
     tooltip: {
       filter: ({ raw }) => raw > 0,
       itemSort: (a, b) => b.raw - a.raw,
@@ -105,7 +105,7 @@ function renderCurve({ report }) {
       { ...line, ...main, label: name, data: total, pointRadius: points < 10 ? 3 : 0 },
       ...(hasBand ? band : []),
     ],
-    y: { beginAtZero: Boolean(comparison), ticks: { callback: number } },
+    y: { beginAtZero: Boolean(comparison), bounds: "data", ticks: { includeBounds: false, callback: number } },
     tooltip: {
       displayColors: false,
       filter: ({ datasetIndex }) => datasetIndex === 0,

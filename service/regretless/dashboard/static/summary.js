@@ -22,29 +22,29 @@ function tile(title, value, details, tone = "") {
   return html(
     "section",
     { class: "card tile" },
-    html("h2", { class: "clipped", title }, title),
+    html("h2", {}, title),
     html("p", { class: `value ${tone}` }, value),
     details.filter(Boolean).map((detail) => html("p", { class: "muted" }, detail)),
   );
 }
 
-function comparisonTile(title, comparison, detail, tone) {
+function comparisonTile(title, comparison, format, detail, tone) {
   if (!comparison.enough_data) return tile(title, "Not enough data", [], "lacking");
   const certainty = comparison.exact ? "Exact" : `Estimate, 95%: ${interval(comparison.interval)}`;
-  return tile(title, signed(comparison.total), [certainty, detail], tone);
+  return tile(title, format(comparison.total), [certainty, detail], tone);
 }
 
 function gainTile({ report: { gain }, job }) {
   const [low, high] = gain.interval ?? [gain.total, gain.total];
   // Colour is a claim, so it waits until the whole interval agrees.
   const tone = (low > 0 && "good") || (high < 0 && "bad") || "";
-  const title = `Gain over ${gain.against[0] ?? job.even}`;
-  return comparisonTile(title, gain, `${signed(gain.per_round)} per ${job.round}`, tone);
+  const title = `Gain over ${shortened(gain.against[0] ?? job.even)}`;
+  return comparisonTile(title, gain, signed, `${signed(gain.per_round)} per ${job.round}`, tone);
 }
 
 function regretTile({ report: { regret } }) {
   const rivals = some(regret.against.map((arm) => shortened(arm, 28)));
-  return comparisonTile("Regret", regret, `Against ${rivals}`);
+  return comparisonTile("Regret", regret, number, `Against ${rivals}`);
 }
 
 function decisionsTile({ report: { counts } }) {

@@ -1,7 +1,7 @@
 // The first commands to run, addressed to this very service.
 
 import { key } from "./api.js";
-import { byId, html, render } from "./dom.js";
+import { byId, render } from "./dom.js";
 
 function curl(method, path, body) {
   const headers = ["-H 'Content-Type: application/json'"];
@@ -12,13 +12,11 @@ function curl(method, path, body) {
 
 export function renderWelcome() {
   const decision = { problem: "router", decision_id: "first" };
-  const steps = [
-    ["Declare a problem and its arms", curl("PUT", "problems/router", { arms: ["small", "large"] })],
-    ["Ask which arm to use", curl("POST", "select", decision)],
-    ["Say how it went", curl("POST", "feedback", { ...decision, loss: 0.2 })],
+  // One block, because the first command already replaces this page with the problem's.
+  const commands = [
+    curl("PUT", "problems/router", { arms: ["small", "large"] }),
+    curl("POST", "select", decision),
+    curl("POST", "feedback", { ...decision, loss: 0.2 }),
   ];
-  render(
-    byId("first-commands"),
-    steps.map(([purpose, command]) => html("li", {}, html("h2", {}, purpose), html("pre", {}, command))),
-  );
+  render(byId("first-commands"), commands.join("\n\n"));
 }
