@@ -14,7 +14,7 @@ from regretless.api.responses import refused
 from regretless.core import limits
 from regretless.core.errors import Refusal
 
-_UNREAD_BYTES_HELD = 2 * limits.REPLY_BYTES
+_UNREAD_BYTES_HELD = 4 * limits.REPLY_BYTES
 
 _log = structlog.get_logger()
 

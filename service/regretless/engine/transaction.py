@@ -1,6 +1,6 @@
 """One group commit: lock, read in bulk, run the rules, write in bulk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from secrets import randbits
 from typing import Any
 
@@ -61,7 +61,7 @@ class Transactor:
             admitted = _admit(catalogue, commands, busy)
             _fetch_ahead(ledger, admitted)
             chosen = {id(command) for command, _ in admitted}
-            results = [_run(ledger, part, chosen) for part in parts]
+            results = list(_run_parts(ledger, parts, chosen))
             ledger.flush()
         self._time = ledger.time
         _record(tally, catalogue)
@@ -113,26 +113,31 @@ def _fetch_ahead(ledger: Ledger, admitted: list[tuple[Command, Problem | None]])
     ledger.fetch_segments(learner_key(problem, name) for problem, name in segments)
 
 
-def _run(ledger: Ledger, part: Part, chosen: set[int]) -> list[Any]:
-    results, room = [], part.room
-    for command in part.commands:
-        try:
-            if id(command) not in chosen:
+def _run_parts(ledger: Ledger, parts: Sequence[Part], chosen: set[int]) -> Iterator[list[Any]]:
+    """A reply's size is known only once it is made, so that is when the transaction fills up."""
+    replied = 0
+    for part in parts:
+        results, full_at = [], replied + part.room
+        for command in part.commands:
+            if id(command) not in chosen or replied >= limits.REPLY_BYTES:
                 result = DEFERRED
-            elif room <= 0:
-                result = _too_large()
             else:
-                result = command.run(ledger)
-                room -= len(result) if type(result) is bytes else 0
-        except Refusal as refusal:
-            result = refusal.with_traceback(None)
-        except SQLAlchemyError:
-            raise
-        except Exception:
-            _log.exception("command failed", problem=command.problem)
-            result = internal_error()
-        results.append(result)
-    return results
+                result = _run(ledger, command) if replied < full_at else _too_large()
+                replied += len(result) if type(result) is bytes else 0
+            results.append(result)
+        yield results
+
+
+def _run(ledger: Ledger, command: Command) -> Any:
+    try:
+        return command.run(ledger)
+    except Refusal as refusal:
+        return refusal.with_traceback(None)
+    except SQLAlchemyError:
+        raise
+    except Exception:
+        _log.exception("command failed", problem=command.problem)
+        return internal_error()
 
 
 def _too_large() -> Refusal:

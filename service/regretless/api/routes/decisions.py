@@ -1,6 +1,7 @@
 """Select and feedback, singly and in batches."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -24,7 +25,7 @@ from regretless.store.keys import Key
 
 router = APIRouter(tags=["Deciding"])
 
-_ITEMS_BETWEEN_PAUSES = 500
+_SECONDS_BETWEEN_PAUSES = 0.005
 _Size = Field(max_length=limits.BATCH_ITEMS)
 
 
@@ -97,13 +98,15 @@ async def _batch(
 ) -> Response:
     key = permitted(request, "decide")
     items: list[Any] = validated(envelope, await read_json(request)).requests
+    resumed = time.monotonic()
     for index, fields in enumerate(items):
         try:
             items[index] = command_for(key, fields)
         except Refusal as refusal:
             items[index] = FailedItem(error_of(refusal))
-        if (index + 1) % _ITEMS_BETWEEN_PAUSES == 0:
+        if time.monotonic() > resumed + _SECONDS_BETWEEN_PAUSES:
             await asyncio.sleep(0)
+            resumed = time.monotonic()
 
     places = [index for index, item in enumerate(items) if type(item) is not FailedItem]
     failed = len(items) - len(places)
