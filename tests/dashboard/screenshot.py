@@ -1,18 +1,17 @@
 """Takes the README's screenshot of four simulated days: `python -m tests.dashboard.screenshot`."""
 
-import math
 import random
 import tempfile
 import time
 from pathlib import Path
 
-from regretless.core.times import DAY, HOUR
+from regretless.core.times import HOUR
 from tests.dashboard.browser import chromium
 from tests.engine.harness import Harness, feedback, select
 from tests.support.server import Server
 
 IMAGE = Path(__file__).parents[2] / "docs/images/dashboard.png"
-LATENCIES = {"small": 420, "medium": 360, "large": 520, "large-cached": 300}
+LATENCIES = {"large-cached": 300, "small": 420, "medium": 360, "large": 520}
 HOURS = 96
 
 
@@ -27,7 +26,6 @@ def simulate(url):
     for step in range(HOURS * 20):
         harness.time += HOUR // 20
         means = LATENCIES | ({"large-cached": 560} if step > HOURS * 11 else {})
-        load = 1 + 0.1 * math.sin(2 * math.pi * harness.time / DAY)
         made = harness.commit(
             *(select("model-router", decision_id=f"req-{step}-{n}") for n in range(10))
         )
@@ -36,7 +34,7 @@ def simulate(url):
                 feedback(
                     "model-router",
                     decision_id=each["decision_id"],
-                    loss=round(load * means[each["arm"]] * world.lognormvariate(0, 0.5)),
+                    loss=round(means[each["arm"]] * world.lognormvariate(0, 0.5)),
                 )
                 for each in made
             )
@@ -49,7 +47,7 @@ def main():
         server = Server(folder, key=None)
         simulate(server.database_url)
         with server, chromium() as browser:
-            page = browser.new_page(viewport={"width": 1360, "height": 940}, locale="en-GB")
+            page = browser.new_page(viewport={"width": 1360, "height": 1030}, locale="en-US")
             page.goto(server.url)
             page.locator("#decisions td").first.wait_for()
             IMAGE.parent.mkdir(exist_ok=True)

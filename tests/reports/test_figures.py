@@ -163,6 +163,12 @@ def test_a_graph_uses_what_other_arms_revealed():
     assert narrow.mean == pytest.approx(narrow.plain_mean)  # It is sure to be seen.
 
 
+def test_a_blend_shows_its_weights_and_not_the_arm_that_was_drawn():
+    world = World({"a": {"prior": 3}, "b": {}}, feedback="blend")
+    world.feedback(world.select(), predictions={"a": 1, "b": 2}, actual=0)
+    assert [arm.share for arm in report_of(world).arms] == pytest.approx([0.75, 0.25])
+
+
 def test_a_blend_is_compared_with_the_plain_mean_of_the_predictions():
     world = World(feedback="blend")
     for number in range(100):

@@ -27,7 +27,7 @@ class Seen(Struct, gc=False):
     weight: float = 0.0
     """One over the chance of seeing it. 0 keeps it out of the estimates."""
     share: float = 0.0
-    """The arm's part in the play of a round that chose no arm."""
+    """The arm's part in a mixture."""
 
 
 class Evidence(Struct, gc=False):
@@ -41,6 +41,8 @@ class Evidence(Struct, gc=False):
     places: int = 1
     even_share: float = 0.0
     even_outcome: float | None = None
+    is_mixture: bool = False
+    """The play was a mixture, so the arms' shares in it take the place of any drawn arm."""
 
 
 def scores_of(problem: Problem, result: Result) -> Scores:
@@ -84,12 +86,12 @@ def _fully_seen(choice: Choice, own: float, scores: Scores) -> Evidence:
     rivals = sorted(each.arm for each in seen if each.weight)
     if not rivals:
         return Evidence(seen)
-    if not choice.arms:
-        played = _noted(choice)
-        total = sum(played.get(arm, 0.0) for arm in rivals)
-        for each in seen if total else ():
+    played = _noted(choice) if scores.even is not None or not choice.arms else {}
+    if total := sum(played.get(arm, 0.0) for arm in rivals):
+        for each in seen:
             each.share = played.get(each.arm, 0.0) / total
-    return Evidence(seen, to_spans(np.array(rivals)), own, 1, 1 / len(rivals), scores.even)
+    spans = to_spans(np.array(rivals))
+    return Evidence(seen, spans, own, 1, 1 / len(rivals), scores.even, is_mixture=total > 0)
 
 
 def _noted(choice: Choice) -> dict[int, float]:

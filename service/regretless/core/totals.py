@@ -41,7 +41,7 @@ class Total(Struct, array_like=True, gc=False):
     """The sum of the outcomes of the service's own play."""
 
     picks: float = 0.0
-    """Times chosen, in any place. A round that had no select adds the arm's weight in it."""
+    """Times chosen, in any place. A blend, or a round with no select, adds the arm's weight."""
 
     # Over all of this arm's outcomes y: how many, how many below zero, and the sums of y, y², y³.
     n: int = 0
@@ -137,6 +137,8 @@ class Tally:
             row.defaulted += decision.status == "defaulted"
             row.changes += outcome.changed
             row.own += evidence.own * evidence.places
+            if evidence.is_mixture:
+                row.picks -= len(choice.arms)
         for seen in evidence.seen:
             for row in self._rows(decision, seen.arm):
                 _add(row, seen, evidence)

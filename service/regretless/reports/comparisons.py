@@ -16,7 +16,7 @@ from regretless.reports.estimates import Scale, Z, arm_means, bounds, mixed, rat
 from regretless.reports.sums import Sums
 
 _FEWEST_OUTCOMES = 5
-_FEWEST_ROUNDS = 20
+FEWEST_ROUNDS = 20
 _MOST_UNSEEN = 0.5
 _MOST_LUMP = 0.5
 """Beyond this, the weights are so uneven that the outcomes are worth fewer than two."""
@@ -44,7 +44,7 @@ class Judge:
         self.scale: Scale = scale_of(sums, (0.0, 1.0) if is_duel else problem.settings.range)
         self._places = problem.choose
         self._arms = arm_means(sums, self.scale, problem.kind, of_these_rounds=True)
-        has_scale = bool(self.scale.deviation) and sums["n"][-1].sum() >= _FEWEST_ROUNDS
+        has_scale = bool(self.scale.deviation) and sums["n"][-1].sum() >= FEWEST_ROUNDS
         has_outcomes = (sums["weighted"] >= _FEWEST_OUTCOMES) & (self._arms.lump < _MOST_LUMP)
         self.has_interval = has_outcomes & has_scale
 
@@ -110,4 +110,4 @@ class Judge:
         if self.exact:
             return Lead(total, total, total, rounds, rounds)
         low, high = np.sort([sign * (own - rounds * limit) for limit in limits], axis=0)
-        return Lead(total, low, high, rounds, known * (rounds >= _FEWEST_ROUNDS) * 1.0)
+        return Lead(total, low, high, rounds, known * (rounds >= FEWEST_ROUNDS) * 1.0)

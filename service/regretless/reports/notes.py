@@ -1,9 +1,11 @@
 """What a reader must know in order not to misread a report."""
 
+import math
 from collections.abc import Iterator
 
 from regretless.core.description import Notice
 from regretless.core.problem import Problem
+from regretless.reports.comparisons import FEWEST_ROUNDS
 from regretless.reports.shapes import Report
 
 _BY_KIND = {
@@ -53,7 +55,9 @@ def _shortage(report: Report) -> str:
         return "no decision in this range has been learned from yet."
     if not report.gain.rounds:
         return "no outcome with a probability comes from a round in which the rival was eligible."
-    means = {arm.plain_mean for arm in report.arms if arm.outcomes}
-    if len(means) == 1 and not any(arm.enough_data for arm in report.arms):
+    if report.gain.rounds < FEWEST_ROUNDS:
+        return f"the gain needs at least {FEWEST_ROUNDS} learned rounds."
+    means = [arm.plain_mean for arm in report.arms if arm.plain_mean is not None]
+    if len(means) > 1 and math.isclose(min(means), max(means), rel_tol=1e-6):
         return "the outcomes so far do not differ."
-    return "the rival's arms have been played too seldom to estimate the gain."
+    return "the arms compared with were played too seldom. A min_share keeps an arm measured."

@@ -105,7 +105,7 @@ function renderCurve({ report }) {
       { ...line, ...main, label: name, data: total, pointRadius: points < 10 ? 3 : 0 },
       ...(hasBand ? band : []),
     ],
-    y: { beginAtZero: Boolean(comparison), bounds: "data", ticks: { includeBounds: false, callback: number } },
+    y: { beginAtZero: Boolean(comparison), ticks: { maxTicksLimit: 8, callback: number } },
     tooltip: {
       displayColors: false,
       filter: ({ datasetIndex }) => datasetIndex === 0,

@@ -17,7 +17,7 @@ export function number(value) {
   const size = Math.abs(value);
   if (size === 0) return "0";
   if (size < 1e-4 || size >= 1e15) return scientific(value);
-  if (size >= 1e6) return compact(value);
+  if (size >= 1e5) return compact(value);
   return size >= 100 ? whole(value) : threeDigits(value);
 }
 

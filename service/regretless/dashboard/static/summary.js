@@ -30,7 +30,7 @@ function tile(title, value, details, tone = "") {
 
 function comparisonTile(title, comparison, format, detail, tone) {
   if (!comparison.enough_data) return tile(title, "Not enough data", [], "lacking");
-  const certainty = comparison.exact ? "Exact" : `Estimate, 95%: ${interval(comparison.interval)}`;
+  const certainty = comparison.exact ? "Exact" : `Estimate: ${interval(comparison.interval)}`;
   return tile(title, format(comparison.total), [certainty, detail], tone);
 }
 
@@ -44,7 +44,7 @@ function gainTile({ report: { gain }, job }) {
 
 function regretTile({ report: { regret } }) {
   const rivals = some(regret.against.map((arm) => shortened(arm, 28)));
-  return comparisonTile("Regret", regret, number, `Against ${rivals}`);
+  return comparisonTile("Regret", regret, number, `${regret.total < 0 ? "Ahead of" : "Against"} the best: ${rivals}`);
 }
 
 function decisionsTile({ report: { counts } }) {
