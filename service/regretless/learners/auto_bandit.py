@@ -3,6 +3,7 @@
 It learns from surprises (a loss less the running `Baseline`), summed in `Evidence`. The entropy's
 strength follows their deviation, as Tsallis-INF's follows the range. The barrier's follows the size
 of the pleasant ones, since it is there to keep one lucky draw of a rare arm from taking over.
+If regret outgrows the entropy, as late feedback can make it, the entropy grows with the regret.
 `Recovery` forgets the evidence when the best arm changes.
 """
 
@@ -29,8 +30,9 @@ from regretless.learners.recovery import MEMORY, Recovery
 from regretless.learners.solvers import normalised, tsallis, tsallis_level
 from regretless.learners.tally import Tally
 
-ENTROPY = 0.38
+ENTROPY = 0.45
 BARRIER = 0.4
+CAUTION = 0.25
 PACE = 0.035
 
 
@@ -90,18 +92,20 @@ class AutoBandit(Learner[AutoBanditState, AutoOptions]):
         )
         if self.options.recover:
             recovery, evidence = recovery.after(evidence, arm, loss, baseline.deviation)
-        if recovery.alarms > state.recovery.alarms:
+        if recovery.restarts > state.recovery.restarts:
             return AutoBanditState(evidence, recovery, baseline.faded(MEMORY), state.opening)
         return AutoBanditState(evidence, recovery, baseline, state.opening, state.history)
 
     def changes(self, state: AutoBanditState) -> int:
-        return state.recovery.alarms
+        return state.recovery.restarts
 
     def _open(self, state: AutoBanditState, opening: Opening) -> AutoBanditState:
         if not opening.spread:
             return replace(state, opening=opening)
         if baseline := opening.correction():
-            recovery = replace(Recovery.start(len(self.setup.prior)), alarms=state.recovery.alarms)
+            recovery = replace(
+                Recovery.start(len(self.setup.prior)), restarts=state.recovery.restarts
+            )
             return replace(self.start(), recovery=recovery, baseline=baseline, opening=None)
         return replace(state, opening=None)
 
@@ -114,10 +118,10 @@ class AutoBandit(Learner[AutoBanditState, AutoOptions]):
         and the regularisers would not hold against it.
         """
         share = self.setup.prior.item(arm)
-        beta, barrier = _strengths(baseline, evidence.rounds + 1)
+        beta, barrier = _strengths(baseline, evidence, 1)
         if probability >= share or not (beta and barrier):
             return 1 / max(probability, share)
-        behind = evidence.weighted.item(arm) - float(evidence.weighted.min())
+        behind = evidence.weighted.item(arm) + evidence.regret()
         doubt = DOUBT * baseline.deviation * math.sqrt(len(self.setup.prior) * evidence.rounds)
         slope = behind + doubt + beta / math.sqrt(share) + barrier / share
         return 1 / max(probability, barrier / slope, (beta / slope) ** 2)
@@ -127,11 +131,13 @@ def _objective(state: AutoBanditState) -> tuple[Floats, float, float]:
     """The cumulative losses, and the strengths of the entropy and of the barrier."""
     deviation = state.baseline.deviation
     losses, rounds = head_start(state.history, deviation)
-    strengths = _strengths(state.baseline, state.evidence.rounds + rounds)
+    strengths = _strengths(state.baseline, state.evidence, rounds)
     return state.evidence.losses(deviation) + losses, *strengths
 
 
-def _strengths(baseline: Baseline, rounds: float) -> tuple[float, float]:
+def _strengths(baseline: Baseline, evidence: Evidence, more_rounds: float) -> tuple[float, float]:
     """Both are 0 until two losses have differed."""
     deviation = baseline.deviation
-    return ENTROPY * deviation * math.sqrt(rounds), baseline.luck + BARRIER * deviation
+    beta = ENTROPY * deviation * math.sqrt(evidence.rounds + more_rounds)
+    cautious = CAUTION * evidence.regret() / math.sqrt(len(evidence.weighted))
+    return max(beta, cautious), baseline.luck + BARRIER * deviation

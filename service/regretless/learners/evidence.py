@@ -12,7 +12,7 @@ from regretless.learners.arms import carry
 from regretless.learners.interface import Floats, Positions
 from regretless.learners.tally import Tally
 
-DOUBT = 1.5
+DOUBT = 2.25
 """The most that the plain mean adds, in units of deviation · √(arms · rounds)."""
 
 
@@ -37,12 +37,16 @@ class Evidence(Struct, frozen=True):
         return Evidence(weighted, self.eligible_rounds + present, surprises, self.rounds + 1)
 
     def losses(self, deviation: float) -> Floats:
-        """The cumulative losses to follow: up to halfway from the first estimate to the second."""
+        """What to follow: the first estimate, raised most of the way to the second."""
         rounds = self.eligible_rounds
         limit = np.sqrt(rounds) * (DOUBT * deviation * len(rounds) ** 0.5)
-        halfway = (rounds * self.surprises.means - self.weighted) * 0.5
-        added: Floats = np.minimum(np.maximum(halfway, 0.0), limit)
+        towards = (rounds * self.surprises.means - self.weighted) * 0.75
+        added: Floats = np.minimum(np.maximum(towards, 0.0), limit)
         return self.weighted + added
+
+    def regret(self) -> float:
+        """The learner's, against the best single arm."""
+        return -float(self.weighted.min())
 
     def gaps(self) -> Floats:
         """Each arm's excess loss in one round, by both estimates."""

@@ -4,21 +4,28 @@ A shift in one arm's losses may mean a new best arm, or only that all arms moved
 do between night and day. Only playing the others can tell. So an alarm shelves the evidence and
 the learner starts afresh. If the gaps between the arms then prove to be what they were, the
 evidence is restored, and the next alarm needs a much stronger case.
+
+An adversary could make every fresh start a loss. So forgetting has a budget: it stops while the
+regret against the best single arm, over all that was forgotten, is above the order of √(NT).
 """
+
+import math
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from regretless.learners.alarm import Alarm
+from regretless.learners.arms import carry
 from regretless.learners.evidence import Evidence
-from regretless.learners.interface import NEW_ARM, Positions
+from regretless.learners.interface import NEW_ARM, Floats, Positions
 from regretless.learners.tally import Tally
 
 THRESHOLD = 16.0
 BACKOFF = 4.0
 VERDICT = 4.0
 """The log odds at which a trial is decided."""
+BUDGET = 2.0
 MEMORY = 60.0
 """A fresh start is as cautious as a learner that has seen this many rounds."""
 
@@ -56,41 +63,64 @@ class Trial(Struct, frozen=True):
 
 class Recovery(Struct, frozen=True):
     alarm: Alarm
+    forgotten: Floats
+    """The weighted losses of all the evidence that was set aside and not restored."""
+    rounds: int = 0
     threshold: float = THRESHOLD
     trial: Trial | None = None
-    alarms: int = 0
+    restarts: int = 0
 
     @staticmethod
     def start(arms: int) -> "Recovery":
-        return Recovery(Alarm(Tally.empty(arms)))
+        return Recovery(Alarm(Tally.empty(arms)), np.zeros(arms))
 
     def after(
         self, evidence: Evidence, arm: int, loss: float, deviation: float
     ) -> tuple["Recovery", Evidence]:
         """The next state, and the evidence to go on with."""
         alarm = self.alarm.after(arm, loss, deviation)
-        threshold, trial = self.threshold, self.trial
-        rings = max(alarm.scores) > threshold
-        if trial and (rings or alarm.rounds >= trial.next_hearing):
-            odds, kept_distance = trial.hear(alarm.losses, deviation)
-            if odds > VERDICT and kept_distance:
-                evidence, threshold, trial = (
-                    evidence.merged(trial.shelved),
-                    threshold * BACKOFF,
-                    None,
-                )
-            elif odds < -VERDICT:
-                threshold, trial = THRESHOLD, None
-            elif rings:
-                threshold = threshold * BACKOFF if odds >= 0 else max(THRESHOLD, threshold / 2)
-            else:
-                trial = replace(trial, next_hearing=1.2 * alarm.rounds + 4)
-        if not rings:
-            return Recovery(alarm, threshold, trial, self.alarms), evidence
-        arms, trial = len(evidence.weighted), Trial(evidence, arm, alarm.losses.means.item(arm))
-        fresh = Evidence.empty(arms, min(MEMORY, evidence.rounds))
-        return Recovery(Alarm(Tally.empty(arms)), threshold, trial, self.alarms + 1), fresh
+        state = replace(self, alarm=alarm, rounds=self.rounds + 1)
+        rings = max(alarm.scores) > self.threshold
+        if rings and not state._can_afford(evidence, deviation):
+            return replace(state, alarm=Alarm(alarm.losses, alarm.rounds)), evidence
+        if state.trial and (rings or alarm.rounds >= state.trial.next_hearing):
+            state, evidence = state._judge(state.trial, evidence, deviation, final=rings)
+        return state._restart(evidence, arm) if rings else (state, evidence)
 
     def carried(self, origin: Positions) -> "Recovery":
-        trial = self.trial and self.trial.carried(origin)
-        return replace(self, alarm=self.alarm.carried(origin), trial=trial)
+        alarm, trial = self.alarm.carried(origin), self.trial and self.trial.carried(origin)
+        return replace(self, alarm=alarm, forgotten=carry(self.forgotten, origin), trial=trial)
+
+    def _can_afford(self, evidence: Evidence, deviation: float) -> bool:
+        # Regret since the last restart cannot count against it: share limits cause regret too.
+        regret = min(-self.forgotten.min(), -(self.forgotten + evidence.weighted).min())
+        return bool(regret <= BUDGET * deviation * math.sqrt(len(self.forgotten) * self.rounds))
+
+    def _judge(
+        self, trial: Trial, evidence: Evidence, deviation: float, final: bool
+    ) -> tuple["Recovery", Evidence]:
+        odds, kept_distance = trial.hear(self.alarm.losses, deviation)
+        raised = self.threshold * BACKOFF
+        if odds > VERDICT and kept_distance:
+            forgotten = self.forgotten - trial.shelved.weighted
+            restored = replace(self, forgotten=forgotten, threshold=raised, trial=None)
+            return restored, evidence.merged(trial.shelved)
+        if odds < -VERDICT:
+            return replace(self, threshold=THRESHOLD, trial=None), evidence
+        if final:
+            lowered = max(THRESHOLD, self.threshold / 2)
+            return replace(self, threshold=raised if odds >= 0 else lowered, trial=None), evidence
+        return replace(
+            self, trial=replace(trial, next_hearing=1.2 * self.alarm.rounds + 4)
+        ), evidence
+
+    def _restart(self, evidence: Evidence, suspect: int) -> tuple["Recovery", Evidence]:
+        arms = len(self.forgotten)
+        restarted = replace(
+            self,
+            alarm=Alarm(Tally.empty(arms)),
+            forgotten=self.forgotten + evidence.weighted,
+            trial=Trial(evidence, suspect, self.alarm.losses.means.item(suspect)),
+            restarts=self.restarts + 1,
+        )
+        return restarted, Evidence.empty(arms, min(MEMORY, evidence.rounds))
