@@ -1,6 +1,7 @@
 """Learning decisions whose time is up. Every process does; the lock keeps it to once."""
 
 import asyncio
+import math
 import time
 from collections.abc import Sequence
 
@@ -25,7 +26,7 @@ _log = structlog.get_logger()
 
 
 class Settle(Command, kw_only=True):
-    until: int
+    until: float = math.inf
     """A command that an outage has held up must not settle what fell due during that outage."""
 
     size = 20
