@@ -69,6 +69,22 @@ def test_removing_the_first_arm_leaves_the_others_their_own_state():
     assert world.shares()["b"] / world.shares()["c"] == pytest.approx(before["b"] / before["c"])
 
 
+@pytest.mark.parametrize("settings", [{}, {"algorithm": "tsallis-inf"}, {"feedback": "full"}])
+def test_what_a_capped_leader_turns_away_goes_to_the_next_best(settings):
+    means = {"canary": 0.05, "good": 0.4, "poor": 0.55, "bad": 0.6}
+    world = World({arm: {} for arm in means} | {"canary": {"max_share": 0.1}}, **settings)
+    coin = random.Random(1)
+    for _ in range(3000):
+        decision = world.select()
+        losses = {arm: float(coin.random() < mean) for arm, mean in means.items()}
+        outcome = (
+            {"losses": losses} if "feedback" in settings else {"loss": losses[decision["arm"]]}
+        )
+        world.feedback(decision, **outcome)
+    assert world.shares()["canary"] == pytest.approx(0.1)
+    assert world.shares()["good"] > 0.8
+
+
 def test_a_name_that_returns_is_a_new_arm():
     world = World(algorithm="ucb1")
     old = world.select(eligible=["a"])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regretless.core.errors import Refusal
-from regretless.core.shares import limit_shares
+from regretless.core.shares import around_caps, limit_shares
 from regretless.core.spans import from_spans, span_size, to_spans
 
 weight = st.sampled_from([0, 1e-300, 1e-12]) | st.floats(0.001, 1)
@@ -20,12 +20,13 @@ def test_limits_hold_and_free_arms_keep_their_proportions(arms):
         with pytest.raises(Refusal):
             limit_shares(plan, lowest, highest, 1)
         return
-    played = limit_shares(plan, lowest, highest, 1)
+    capped = around_caps(plan, highest, 1, lambda free: np.full(len(free), 1 / len(free)))
+    played = limit_shares(capped, lowest, highest, 1)
     assert played.sum() == pytest.approx(1)
     assert (played >= lowest - 1e-12).all()
     assert (played <= highest + 1e-12).all()
-    free = (played > lowest + 1e-9) & (played < highest - 1e-9) & (plan > 1e-14)
-    ratios = played[free] / plan[free]
+    free = (played > lowest + 1e-9) & (played < highest - 1e-9) & (capped > 1e-14)
+    ratios = played[free] / capped[free]
     assert ratios == pytest.approx(ratios[:1].repeat(len(ratios)))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from regretless.core.errors import conflict, invalid
 from regretless.core.problem import Problem
 from regretless.core.segment import Segment
-from regretless.core.shares import limit_shares
+from regretless.core.shares import around_caps, limit_shares
 from regretless.core.spans import to_spans
 from regretless.learners.interface import Context, Floats, Note, Positions
 from regretless.learners.sampling import Sampler
@@ -39,7 +39,12 @@ class Offer:
         self.played: Floats = plan.probabilities
         if limited and problem.limits_shares:
             lowest, highest = problem.min_shares[eligible], problem.max_shares[eligible]
-            self.played = limit_shares(self.played, lowest, highest, problem.choose)
+
+            def plan_among(places: Positions) -> Floats:
+                return problem.learner.plan(self.state, eligible[places], context).probabilities
+
+            capped = around_caps(self.played, highest, problem.choose, plan_among)
+            self.played = limit_shares(capped, lowest, highest, problem.choose)
 
     @cached_property
     def _sampler(self) -> Sampler:

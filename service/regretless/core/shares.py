@@ -1,15 +1,36 @@
 """Holding a distribution between each arm's least and greatest share."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 
 import numpy as np
 
 from regretless.core.errors import conflict
-from regretless.learners.interface import Floats
+from regretless.learners.interface import Floats, Positions
 
 TOLERANCE = 1e-9
 # Lets arms that the learner has written off take traffic that a cap turns away from the others.
 _FLOOR = 1e-15
+_MOST_REPLANS = 8
+
+
+def around_caps(
+    plan: Floats, highest: Floats, total: int, plan_among: Callable[[Positions], Floats]
+) -> Floats:
+    """Hold capped arms at their caps, and have the learner share the rest out among the others.
+
+    Its first plan gave those others only a little exploring, spread over good and bad alike.
+    """
+    is_capped = np.zeros(len(plan), bool)
+    for _ in range(_MOST_REPLANS):
+        is_over = plan > highest + TOLERANCE
+        is_capped |= is_over
+        free = np.flatnonzero(~is_capped)
+        if not is_over.any() or len(free) < total:
+            break
+        plan = np.where(is_capped, highest, 0.0)
+        plan[free] = plan_among(free) * (1 - plan.sum() / total)
+    return plan
 
 
 def limit_shares(plan: Floats, lowest: Floats, highest: Floats, total: int) -> Floats:
