@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from regretless.core.shares import limit_shares
 from regretless.learners.interface import NEW_ARM, Round
 from tests.learners.play import BANDIT, FULL, PLAIN, build, coins, decide, outcome, play, shares
 
@@ -188,3 +189,14 @@ def test_a_log_with_probabilities_teaches_as_live_rounds_do(key):
         for arm in rng.choice(2, 1000, p=[0.9, 0.1]).tolist()
     ]
     assert shares(learner, taught(learner, rows))[1] > 0.9
+
+
+@pytest.mark.parametrize("key", ["auto/full", "hedge/full", "cbms/full"])
+def test_the_runner_up_gets_what_a_capped_leader_may_not_take(key):
+    learner, everyone = build(key, 3), np.arange(3)
+    state, caps = learner.start(), np.array([0.05, 1, 1])
+    for losses in coins([0.3, 0.5, 0.7], 500):
+        played = limit_shares(shares(learner, state), np.zeros(3), caps, 1)
+        note = learner.note(state, everyone, played, [1], None)
+        state = learner.learn(state, Round(everyone, [1], None, [0, 1, 2], losses.tolist(), note))
+    assert played == pytest.approx([0.05, 0.95, 0], abs=0.02)

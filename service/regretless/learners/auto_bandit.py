@@ -30,10 +30,11 @@ from regretless.learners.recovery import MEMORY, Recovery
 from regretless.learners.solvers import normalised, tsallis, tsallis_level
 from regretless.learners.tally import Tally
 
-ENTROPY = 0.45
-BARRIER = 0.4
-CAUTION = 0.25
-PACE = 0.035
+# Measured, not derived. Regret is flat for some way around each of them.
+ENTROPY = 0.45  # times deviation · √rounds
+CAUTION = 0.25  # times regret / √arms
+BARRIER = 0.4  # times deviation, on top of the luck
+PACE = 0.035  # at which the baseline follows the losses
 
 
 class AutoBanditState(State, frozen=True):
@@ -70,9 +71,9 @@ class AutoBandit(Learner[AutoBanditState, AutoOptions]):
     def plan(self, state: AutoBanditState, eligible: Positions, context: Context | None) -> Plan:
         losses, beta, barrier = _objective(state)
         prior = self.setup.prior[eligible]
-        return Plan(
-            tsallis(losses[eligible], beta, prior, barrier) if barrier else normalised(prior)
-        )
+        if not barrier:
+            return Plan(normalised(prior))
+        return Plan(tsallis(losses[eligible], beta, prior, barrier))
 
     def learn(self, state: AutoBanditState, round: Round) -> AutoBanditState:
         arm, loss = round.observed[0], round.losses[0]
@@ -80,16 +81,14 @@ class AutoBandit(Learner[AutoBanditState, AutoOptions]):
             state = self._open(state, state.opening.after(loss))
         surprise, baseline = state.baseline.surprise(loss), state.baseline.after(loss, PACE)
         if state.baseline.count:
-            loss = state.baseline.level + surprise
+            loss = state.baseline.level + surprise  # Limited, if it was an outlier.
         if round.probabilities is None:
             history = state.history or Tally.empty(len(self.setup.prior))
             return replace(state, baseline=baseline, history=history.after(arm, loss))
 
         weight = self._weight(state.evidence, baseline, arm, round.probabilities[0])
-        evidence, recovery = (
-            state.evidence.after(round.eligible, arm, surprise, weight),
-            state.recovery,
-        )
+        evidence = state.evidence.after(round.eligible, arm, surprise, weight)
+        recovery = state.recovery
         if self.options.recover:
             recovery, evidence = recovery.after(evidence, arm, loss, baseline.deviation)
         if recovery.restarts > state.recovery.restarts:
@@ -100,13 +99,11 @@ class AutoBandit(Learner[AutoBanditState, AutoOptions]):
         return state.recovery.restarts
 
     def _open(self, state: AutoBanditState, opening: Opening) -> AutoBanditState:
+        """Start again if one of the first losses, which set the scale, proves to have been wild."""
         if not opening.spread:
             return replace(state, opening=opening)
         if baseline := opening.correction():
-            recovery = replace(
-                Recovery.start(len(self.setup.prior)), restarts=state.recovery.restarts
-            )
-            return replace(self.start(), recovery=recovery, baseline=baseline, opening=None)
+            state = replace(self.start(), baseline=baseline)
         return replace(state, opening=None)
 
     def _weight(

@@ -89,6 +89,8 @@ class AutoFull(FullFeedbackLearner[AutoFullState, AutoOptions]):
             return state
         if regrets[rivals].max() < -gap / 2:
             state = _forget_half(state)
+        if round.note.numbers and len(rivals) > 2:
+            return self._share_behind_leader(state, rivals)
         return self._share(state, rivals)
 
     def changes(self, state: AutoFullState) -> int:
@@ -111,6 +113,20 @@ class AutoFull(FullFeedbackLearner[AutoFullState, AutoOptions]):
         plan = softmin(losses[rivals], rate, prior)
         lift = np.log((1 - share) * plan / normalised(prior) + share)
         losses[rivals] = softmin_level(losses[rivals], rate, prior) - lift / rate
+        return replace(state, losses=losses)
+
+    def _share_behind_leader(self, state: AutoFullState, rivals: Positions) -> AutoFullState:
+        """The others get what a capped leader may not take, so their own order must survive.
+
+        They share among themselves, and the leader gives up what sharing with them would cost it.
+        """
+        prior, rate = self.setup.prior, self._rate(state)
+        leader = rivals[state.losses[rivals].argmin()]
+        others = rivals[rivals != leader]
+        shared, losses = self._share(state, rivals).losses, self._share(state, others).losses
+        rise = softmin_level(shared[others], rate, prior[others])
+        losses[others] += rise - softmin_level(losses[others], rate, prior[others])
+        losses[leader] = shared[leader]
         return replace(state, losses=losses)
 
 

@@ -22,10 +22,12 @@ from regretless.learners.interface import NEW_ARM, Floats, Positions
 from regretless.learners.tally import Tally
 
 THRESHOLD = 16.0
+"""The log evidence at which an alarm rings, until false ones raise it."""
 BACKOFF = 4.0
 VERDICT = 4.0
 """The log odds at which a trial is decided."""
 BUDGET = 2.0
+"""In units of deviation · √(arms · rounds)."""
 MEMORY = 60.0
 """A fresh start is as cautious as a learner that has seen this many rounds."""
 
@@ -38,8 +40,11 @@ class Trial(Struct, frozen=True):
     next_hearing: float = 10.0
 
     def hear(self, fresh: Tally, deviation: float) -> tuple[float, bool]:
-        """The log odds that the suspect moved with the others and not alone, and whether every
-        other arm has kept its distance from it."""
+        """The log odds that the suspect moved with the others, and whether none has gained on it.
+
+        Alone, it would have moved apart from them by its whole shift. Each arm's move is known as
+        well as the fewer of its old and its fresh draws allow.
+        """
         suspect, before = self.suspect, self.shelved.surprises.counts
         weights = fresh.counts * before / np.maximum(fresh.counts + before, 1)
         own_weight, weights[suspect] = weights.item(suspect), 0.0
