@@ -47,7 +47,7 @@ def main():
         server = Server(folder, key=None)
         simulate(server.database_url)
         with server, chromium() as browser:
-            page = browser.new_page(viewport={"width": 1360, "height": 1030}, locale="en-US")
+            page = browser.new_page(viewport={"width": 1360, "height": 996}, locale="en-US")
             page.goto(server.url)
             page.locator("#decisions td").first.wait_for()
             IMAGE.parent.mkdir(exist_ok=True)
