@@ -88,3 +88,17 @@ def test_makes_fewer_mistakes_on_digits_than_vowpal_wabbit():
 
     ours = sum(regret(Digits(), IMAGES, seed) for seed in range(3))
     assert ours < sum(vowpal_wabbit_mistakes(IMAGES, seed, 10, -1) for seed in range(3))
+
+
+def test_an_arm_that_becomes_eligible_late_is_found_when_there_is_little_noise():
+    learner, table = build(Contextual, 4), noisy([100, 200, 300, 50], 1500, deviation=1)
+    state, _ = run(learner, table, eligible=lambda t: range(3 if t < 1200 else 4))
+    assert shares(learner, state)[3] > 0.9
+
+
+@pytest.mark.parametrize("seed", [5, 7])
+def test_does_not_settle_for_the_second_best_when_there_is_little_noise(seed):
+    means = np.random.default_rng(seed).permutation(np.linspace(100, 300, 12))
+    learner = build(Contextual, 12)
+    state, _ = run(learner, noisy(means, 2000, deviation=1), seed=seed)
+    assert shares(learner, state).argmax() == means.argmin()

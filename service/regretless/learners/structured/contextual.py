@@ -28,11 +28,13 @@ from regretless.learners.structured.gauged import Gauged, GaugedLearner
 from regretless.learners.structured.vocabulary import Terms, Vocabulary, terms
 
 MAX_ARMS = 128
-GREED = 2.0
+GREED = 6.0
+DOUBT = 1.5
+"""The standard errors by which a prediction is lowered before it rules an arm out."""
 LEVEL_RATE = 0.03
 # Variances are in units of the noise's, which is what makes the fit free of scale.
-INTERCEPT_VARIANCE, TERM_VARIANCE = 0.3, 0.03
-DRIFT = 0.02
+PRIOR_VARIANCE = 0.03
+DRIFT = 0.015
 """Over the rounds so far, it is added to a variance at each use, so no weight ever freezes."""
 SHARED = -1
 
@@ -49,9 +51,15 @@ class ContextualState(Gauged, frozen=True):
     variances: Floats
     ages: Floats
     """The rounds in which each arm was eligible."""
+    tried: Floats
+    """1 for each arm that has had an outcome."""
     level: float = 0.0
     error: float = 0.0
     """The root of the summed squared errors of prediction."""
+
+    @property
+    def noise(self) -> float:
+        return self.error / math.sqrt(self.vocabulary.rounds)
 
 
 class Contextual(GaugedLearner[ContextualState, ContextualOptions]):
@@ -70,38 +78,45 @@ class Contextual(GaugedLearner[ContextualState, ContextualOptions]):
 
     def start(self) -> ContextualState:
         arms = len(self.setup.prior)
-        weights = np.zeros((1, arms + 1))
-        return ContextualState(
-            Vocabulary.empty(), weights, weights + INTERCEPT_VARIANCE, np.zeros(arms)
-        )
+        weights, zeros = np.zeros((1, arms + 1)), np.zeros(arms)
+        return ContextualState(Vocabulary.empty(), weights, weights + PRIOR_VARIANCE, zeros, zeros)
 
     def adapt(self, state: ContextualState, origin: Positions) -> ContextualState:
         source, new = np.append(origin, SHARED), np.append(origin == NEW_ARM, False)
-        unknown = np.full((len(state.weights), 1), TERM_VARIANCE)
-        unknown[0] = INTERCEPT_VARIANCE
         return replace(
             state,
             weights=np.where(new, 0.0, state.weights[:, source]),
-            variances=np.where(new, unknown, state.variances[:, source]),
+            variances=np.where(new, PRIOR_VARIANCE, state.variances[:, source]),
             ages=carry(state.ages, origin),
+            tried=carry(state.tried, origin),
         )
 
     def plan(self, state: ContextualState, eligible: Positions, context: Context | None) -> Plan:
         prior = normalised(self.setup.prior[eligible])
-        if not state.error:
+        tried = state.tried[eligible] > 0
+        if not (state.error and tried.any()):
             return Plan(prior)
         rows, values = _inputs(state.vocabulary, terms(context))
-        predictions = (values @ state.weights[rows])[eligible]
-        gaps = (predictions - predictions.min()) / state.error
+        predictions = (values @ state.weights[rows])[eligible] / state.noise
+        hopes = predictions - DOUBT * np.sqrt((values**2 @ state.variances[rows])[eligible])
+        # A little-tried arm is still shrunk towards the middle, by up to half the arms' range.
+        shrinkage = np.minimum(state.variances[0, eligible] / PRIOR_VARIANCE, 1.0)
+        hopes -= shrinkage * (predictions.max() - predictions.min()) / 2
+        predictions[~tried] = np.inf
+        leader = predictions.argmin()
+        # Doubt earns an arm at most its prior share, so a newcomer cannot take all the traffic.
+        gaps = np.maximum(hopes - hopes[leader], 0.0) * tried
         # Each arm has its own clock, so that a new or seldom eligible one is still explored.
-        greed = np.sqrt(state.ages[eligible] * (len(eligible) * state.vocabulary.rounds))
-        probabilities = 1 / (1 / prior + GREED / self.options.exploration * greed * gaps)
-        best = prior * (gaps == 0)
+        greed = GREED / self.options.exploration * np.sqrt(state.ages[eligible] * len(eligible))
+        probabilities = 1 / (1 / prior + greed * gaps)
+        best = prior * (predictions == predictions[leader])
         return Plan(probabilities + best * ((1 - probabilities.sum()) / best.sum()))
 
     def update(self, state: ContextualState, round: Round, baseline: Baseline) -> ContextualState:
         arm, loss, present = round.observed[0], round.losses[0], terms(round.context)
         state = _admit(state, present)
+        if not state.tried[arm]:
+            state = _introduce(state, arm)
         vocabulary, ages = state.vocabulary.after(present), state.ages.copy()
         # History says nothing of the arms that its policy could not choose.
         ages[round.eligible if round.probabilities is not None else arm] += 1
@@ -142,5 +157,17 @@ def _admit(state: ContextualState, present: Terms) -> ContextualState:
         return state
     blank = np.zeros((1 + len(vocabulary.columns) - len(state.weights), state.weights.shape[1]))
     weights, variances = np.vstack([state.weights, blank]), np.vstack([state.variances, blank])
-    weights[1:][columns], variances[1:][columns] = 0.0, TERM_VARIANCE
+    weights[1:][columns], variances[1:][columns] = 0.0, PRIOR_VARIANCE
     return replace(state, vocabulary=vocabulary, weights=weights, variances=variances)
+
+
+def _introduce(state: ContextualState, arm: int) -> ContextualState:
+    """Before an arm's first outcome: it may differ from the others as much as they do."""
+    peers, tried = state.weights[:, :SHARED][:, state.tried > 0], state.tried.copy()
+    tried[arm] = 1.0
+    if not (state.error and peers.size):
+        return replace(state, tried=tried)
+    weights, variances = state.weights.copy(), state.variances.copy()
+    weights[:, arm] = peers.mean(axis=1)
+    variances[:, arm] += (np.ptp(peers, axis=1) / state.noise) ** 2
+    return replace(state, weights=weights, variances=variances, tried=tried)
