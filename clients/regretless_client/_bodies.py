@@ -93,8 +93,8 @@ def feedback_body(request: Mapping[str, Any]) -> bytes | None:
         )
     if fields.get("decision_id") == FALLBACK_ID:
         return None
-    if "event_id" not in fields:
-        fields["event_id"] = fields.get("round_id") or new_id()
+    if "event_id" not in fields and "round_id" not in fields:
+        fields["retry_id"] = new_id()
     return encode(fields)
 
 

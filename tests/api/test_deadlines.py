@@ -73,3 +73,9 @@ def test_old_history_is_kept_for_its_senders_retries(problem):
     later.select()
     eventually(lambda: not later.log())
     assert ok(problem.feedback(**old)) == {"status": "duplicate"}
+
+
+def test_total_silence_is_a_warning(problem):
+    problem.create(metric="reward", deadline=SHORT).batch("/select", [{}] * 200)
+    eventually(lambda: problem.get()["learned"] == 200)
+    assert [warning["code"] for warning in problem.get()["warnings"]] == ["feedback_missing"]

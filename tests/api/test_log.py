@@ -49,6 +49,7 @@ def test_filters_and_pages_lose_nothing_at_equal_times(problem):
     assert ids() == everything
     assert ids(**second_day) == everything[700:1400]
     assert ids(**second_day, segment="y", order="newest") == everything[701:1400:2][::-1]
+    assert ids(**{"from": "2020-01-02", "to": "2020-01-03T01:00:00 01:00"}) == everything[700:1400]
     assert ids(order="newest", limit=20) == everything[:-21:-1]
     assert len(as_csv(problem)) == 2100
 

@@ -68,6 +68,8 @@ def test_naming_a_fixed_setting_as_it_is_changes_nothing(problem):
         ({"arms": {"a": {"features": [1]}}}, "linear"),
         ({"arms": {"a": {"reveals": ["b"]}, "b": {}}}, "graph"),
         ({"algoritm": "exp3"}, "algoritm"),
+        ({"boolean": 1}, "boolean"),
+        ({"deadline": 600}, '"never"'),
         ({"algorithm": "thompson"}, "'tsallis-inf'"),
         ({"algorithm": "hedge"}, "'exp3'"),
         ({"algorithm": "exp3", "feedback": "full"}, "'hedge'"),

@@ -14,7 +14,7 @@ def refusal(status, code="refused"):
 
 
 def success(item):
-    if "event_id" in item:
+    if item.keys() & {"event_id", "retry_id", "round_id"}:
         return {"status": "applied", "added_later": 1}
     return {
         "problem": item["problem"],

@@ -29,7 +29,7 @@ def overloaded(**headers):
     ("call", "key"),
     [
         (lambda client: client.select("p"), "decision_id"),
-        (lambda client: client.feedback(DECISION, loss=1), "event_id"),
+        (lambda client: client.feedback(DECISION, loss=1), "retry_id"),
         (lambda client: client.record("p", losses={"a": 1}), "round_id"),
     ],
 )

@@ -4,6 +4,7 @@ import pytest
 
 from regretless.core import limits
 from regretless.core.errors import Refusal
+from regretless.core.results import result_of
 from regretless.core.segment import pack, unpack
 from tests.core.world import World
 from tests.support.jobs import JOBS, outcome_fields, select_fields
@@ -203,3 +204,85 @@ def test_any_damage_to_a_stored_state_is_noticed():
         ):
             with pytest.raises(ValueError, match=r"checksum|truncated"):
                 unpack(damaged, 1, world.problem.learner.state_type)
+
+
+def test_a_second_event_id_is_a_second_outcome_but_a_second_retry_id_is_not():
+    world = World()
+    decision = world.select()
+    world.feedback(decision, loss=1, event_id="order-1")
+    for same in ({"event_id": "order-1"}, {"retry_id": "x"}, {}):
+        assert world.feedback(decision, loss=1, **same).status == "duplicate"
+    with pytest.raises(Refusal, match=r"set deadline\.combine"):
+        world.feedback(decision, loss=1, event_id="order-2")
+
+
+@pytest.mark.parametrize("key", ["event_id", "retry_id"])
+@pytest.mark.parametrize("deadline", [None, {"seconds": 9999, "default": 0, "combine": "sum"}])
+def test_a_retry_by_unit_is_not_counted_again_for_its_next_decision(key, deadline):
+    world = World(deadline=deadline)
+    world.select(unit="u", eligible=["a"])
+    world.feedback(unit="u", loss=1, **{key: "x"})
+    world.select(unit="u", eligible=["b"])
+    assert world.feedback(unit="u", loss=1, **{key: "x"}).status == "duplicate"
+    world.wait(601)
+    assert world.feedback(unit="u", loss=1, **{key: "x"}).status != "duplicate"
+
+
+def test_feedback_names_the_arms_that_its_round_knew():
+    full, bandit = World(feedback="full", algorithm="hedge"), World()
+    pending, losses = full.select(), {"a": 1, "b": 0}
+    full.feedback(round_id="r", losses=losses)
+    bandit.feedback(round_id="r", arm="a", loss=1)
+    for world in (full, bandit):
+        world.patch(remove_arms=["a"])
+        world.patch(add_arms=["a"])
+    assert full.feedback(round_id="r", losses=losses).status == "duplicate"
+    assert bandit.feedback(round_id="r", arm="a", loss=1).status == "duplicate"
+    full.feedback(pending, losses=losses)
+    assert full.shares()["a"] == pytest.approx(0.5)
+
+
+def test_what_was_accepted_stays_a_duplicate_after_a_patch():
+    clipping = World(range=[0, 1], clip=True)
+    graph = World({"a": {"reveals": ["b"]}, "b": {}}, feedback="graph")
+    for world, outcome, change in (
+        (clipping, {"loss": 5}, {"clip": False}),
+        (graph, {"losses": {"a": 1, "b": 0}}, {"arms": {"a": {"reveals": None}}}),
+    ):
+        decision = world.select(eligible=["a"])
+        world.feedback(decision, **outcome)
+        world.patch(**change)
+        assert world.feedback(decision, **outcome).status == "duplicate"
+
+
+def learned_result(world, decision):
+    choice, outcome = world.book.decisions[decision["decision_id"]].read()
+    result = result_of(world.problem, choice, outcome.events)
+    return dict(zip(world.problem.names_of(result.arms), result.values, strict=True))
+
+
+def test_under_a_deadline_null_sits_out_and_silence_gets_the_default():
+    world = World("abc", choose=3, deadline={"seconds": 1, "default": 1})
+    decision = world.select()
+    assert world.feedback(decision, losses={"a": 0.2, "b": None}).missing == ["b"]
+    assert learned_result(world, decision) == {"a": 0.2, "c": 1}
+
+
+@pytest.mark.parametrize(
+    ("combine", "losses", "expected"), [("mean", [1000, 0, 0, 0], 2.5), ("sum", [8, -3], 5)]
+)
+def test_a_mean_clips_each_outcome_and_a_sum_only_its_total(combine, losses, expected):
+    deadline = {"seconds": 1, "default": 0, "combine": combine}
+    world = World(["a"], range=[0, 10], clip=combine == "mean", deadline=deadline)
+    decision = world.select()
+    for number, loss in enumerate(losses):
+        assert world.feedback(decision, loss=loss, event_id=str(number)).clipped == (loss > 10)
+    assert learned_result(world, decision) == {"a": expected}
+
+
+def test_a_seed_fixes_the_draws_of_units():
+    one, other = World(seed=1), World(seed=1)
+    other.select()  # From here on, they mint different ids.
+    draws = [[world.select(unit=str(n))["arm"] for n in range(40)] for world in (one, other)]
+    assert draws[0] == draws[1]
+    assert set(draws[0]) == {"a", "b"}

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regretless.core.errors import Refusal
-from regretless.core.shares import around_caps, limit_shares
+from regretless.core.shares import limit_shares
 from regretless.core.spans import from_spans, span_size, to_spans
 
 weight = st.sampled_from([0, 1e-300, 1e-12]) | st.floats(0.001, 1)
@@ -16,23 +16,38 @@ def test_limits_hold_and_free_arms_keep_their_proportions(arms):
     plan = np.array([each for each, _ in arms], float) + (np.arange(len(arms)) == 0)
     plan /= plan.sum()
     lowest, highest = np.sort([each for _, each in arms]).T.astype(float)
+
+    def limited():
+        return limit_shares(plan, lowest, highest, 1, lambda free: plan[free])
+
     if lowest.sum() > 1 + 1e-9 or highest.sum() < 1 - 1e-9:
         with pytest.raises(Refusal):
-            limit_shares(plan, lowest, highest, 1)
+            limited()
         return
-    capped = around_caps(plan, highest, 1, lambda free: np.full(len(free), 1 / len(free)))
-    played = limit_shares(capped, lowest, highest, 1)
+    played = limited()
     assert played.sum() == pytest.approx(1)
     assert (played >= lowest - 1e-12).all()
     assert (played <= highest + 1e-12).all()
-    free = (played > lowest + 1e-9) & (played < highest - 1e-9) & (capped > 1e-14)
-    ratios = played[free] / capped[free]
+    free = (played > lowest + 1e-9) & (played < highest - 1e-9) & (plan > 1e-14)
+    ratios = played[free] / plan[free]
     assert ratios == pytest.approx(ratios[:1].repeat(len(ratios)))
 
 
+def evenly(free):
+    return np.full(len(free), 1 / len(free))
+
+
 def test_a_slate_is_limited_to_its_size():
-    played = limit_shares(np.array([0.9, 0.8, 0.3]), np.zeros(3), np.array([0.2, 1, 1]), 2)
-    assert played == pytest.approx([0.2, 1, 0.8])
+    plan, highest = np.array([0.9, 0.8, 0.3]), np.array([0.2, 1, 1])
+    played = limit_shares(plan, np.zeros(3), highest, 2, lambda free: 2 * evenly(free))
+    assert played == pytest.approx([0.2, 0.9, 0.9])
+
+
+@pytest.mark.parametrize(("cap", "expected"), [(0.5, [0.5, 0, 0.5]), (0.1, [0.1, 0.4, 0.5])])
+def test_a_control_group_takes_nothing_from_a_capped_leader(cap, expected):
+    lowest, highest = np.array([0, 0, 0.5]), np.array([cap, 1, 0.5])
+    played = limit_shares(np.array([1.0, 0, 0]), lowest, highest, 1, evenly)
+    assert played == pytest.approx(expected, abs=1e-9)
 
 
 @given(st.sets(st.integers(0, 40)))

@@ -5,6 +5,7 @@ from regretless.core.declarations import Declaration
 from regretless.core.errors import Refusal
 from regretless.core.times import DAY, HOUR, MINUTE, SECOND
 from regretless.engine.commands import Declare, Delete, Reset
+from regretless.engine.deadlines import Settle
 from regretless.engine.janitor import Tidy
 from regretless.engine.ledger import Ledger
 from regretless.store import upkeep
@@ -203,3 +204,13 @@ def test_aged_totals_merge_and_keep_their_sums(harness):
         harness.time += wait
         tidy(harness)
         assert harness.sql(summary) == [expected, expected]
+
+
+def test_what_a_reset_forgot_does_not_come_back_at_its_deadline(harness):
+    harness.declare("p", deadline={"seconds": 1, "default": 0})
+    harness.commit(select("p", decision_id="old"), feedback("p", decision_id="old", loss=1))
+    harness.commit(Reset("p"), select("p"))
+    harness.time += 2 * SECOND
+    harness.call(Settle("p"))
+    assert harness.describe("p").learned == 1
+    assert harness.sql("SELECT count(*) FROM decisions WHERE due IS NULL") == [(2,)]

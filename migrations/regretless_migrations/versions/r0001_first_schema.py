@@ -54,6 +54,7 @@ def upgrade() -> None:
         sa.Column("unit", _Key),
         *_required(sa.Integer, "sticky"),
         sa.Column("imported", sa.BigInteger),
+        sa.Column("previous", _Key),
         sa.PrimaryKeyConstraint("problem_id", "id", name="decisions_key"),
     )
     op.create_index("decisions_time", "decisions", ["problem_id", "time", "id"])

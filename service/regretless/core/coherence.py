@@ -6,8 +6,8 @@ from regretless.core import limits
 from regretless.core.definition import Deadline, Roster, Settings
 from regretless.core.errors import Refusal, invalid, listed
 from regretless.core.shares import TOLERANCE
+from regretless.learners.structured.duel import TIE
 
-TIE = 0.5
 _NARROWEST_RANGE = 1e-300
 
 

@@ -28,6 +28,8 @@ class Choice(Struct, array_like=True, omit_defaults=True, gc=False):
     """Little-endian doubles, one for each eligible arm."""
     default: float | None = None
     combine: Combine | None = None
+    generation: int = 0
+    """Under a deadline: how many resets came before it."""
     asked: str | None = None
     """A digest of the request's `eligible`, to tell a retry from a reused id."""
     metadata: str | None = None
@@ -57,6 +59,16 @@ class Event(Struct, array_like=True, omit_defaults=True, gc=False):
     id: str | None = None
     late: bool = False
     metadata: str | None = None
+    retry_id: str | None = None
+    excused: list[int] = []
+    """Arms reported as null, which the deadline's default must leave alone."""
+
+    @property
+    def key(self) -> str | None:
+        return self.id or self.retry_id
+
+    def agrees_with(self, other: "Event") -> bool:
+        return (self.arms, self.values, self.actual) == (other.arms, other.values, other.actual)
 
 
 class Outcome(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -85,6 +97,8 @@ class Decision(Struct, array_like=True, gc=False):
     """1 while this is its unit's current decision."""
     imported: int | None = None
     """For a round that had no select: when it was received."""
+    previous: str | None = None
+    """The decision that its unit had before."""
 
     def read(self) -> tuple[Choice, Outcome]:
         try:

@@ -97,7 +97,10 @@ def _require_unchanged(current: Settings, merged: Settings, fields: Iterable[str
 
 def _require_known(field: str, names: Iterable[str], known: set[str]) -> None:
     if unknown := [name for name in names if name not in known]:
-        detail = f"{field}: the problem has no arm {listed(unknown)}. Check the spelling."
+        detail = (
+            f"{field}: the problem has no arm {listed(unknown)}. Check the spelling. "
+            "An arm that was removed returns only through add_arms."
+        )
         raise invalid("unknown_arm", detail)
 
 

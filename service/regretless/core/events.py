@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from regretless.core.coherence import TIE
 from regretless.core.decision import Choice, Event
 from regretless.core.errors import Refusal, invalid, listed
 from regretless.core.problem import Problem
 from regretless.core.requests import FeedbackRequest
 from regretless.core.spans import from_spans
+from regretless.learners.structured.duel import TIE
 
 _OUTCOME_FIELDS = frozenset(
     ("loss", "reward", "losses", "rewards", "winner", "tie", "predictions", "actual")
@@ -21,6 +21,7 @@ def read_event(problem: Problem, request: FeedbackRequest, choice: Choice, now: 
         if getattr(request, field) is not None
     }  # fmt: skip
     metric = problem.settings.metric
+    excused: list[int] = []
     match problem.kind:
         case "bandit" | "switching":
             if sent != {metric}:
@@ -33,14 +34,19 @@ def read_event(problem: Problem, request: FeedbackRequest, choice: Choice, now: 
         case "blend":
             if sent != {"predictions", "actual"} or request.predictions is None:
                 raise _wrong_fields(problem, sent, "predictions and actual")
-            arms, values = _by_arm(problem, choice, request.predictions, "predictions")
+            arms, values, excused = _by_arm(problem, choice, request.predictions, "predictions")
         case _:
             field = _PLURALS[metric]
             if sent != {field}:
                 raise _wrong_fields(problem, sent, f"{field}, an object from arm to number")
-            arms, values = _by_arm(problem, choice, getattr(request, field), field)
-    event_id = request.event_id if choice.combine else None
-    return Event(now, arms, values, request.actual, event_id, False, request.metadata)
+            arms, values, excused = _by_arm(problem, choice, getattr(request, field), field)
+    event = Event(now, arms, values, request.actual, request.event_id, False, request.metadata)
+    # Anywhere else, a decision's one outcome is its own key.
+    if choice.combine or request.unit:
+        event.retry_id = request.retry_id
+    if defaults_each_arm(problem, choice):
+        event.excused = excused
+    return event
 
 
 def _wrong_fields(problem: Problem, sent: set[str], wanted: str) -> Refusal:
@@ -59,44 +65,40 @@ def _verdict(problem: Problem, choice: Choice, winner: str | None) -> list[float
 
 def _by_arm(
     problem: Problem, choice: Choice, by_name: Mapping[str, float | None], field: str
-) -> tuple[list[int], list[float]]:
-    ids = problem.ids_of(by_name, field)
-    if problem.kind in ("slate", "graph"):
-        # A name that was removed and added again means the arm that this decision knew.
-        promised = {problem.arm_by_id[each].name: each for each in promised_arms(problem, choice)}
-        ids = [promised.get(name, arm_id) for name, arm_id in zip(by_name, ids, strict=True)]
-        reported = (name for name, value in by_name.items() if value is not None)
-        _require_visible(
-            problem, choice, [name for name in reported if name not in promised], field
-        )
-    pairs = sorted(
-        (arm_id, value)
-        for arm_id, value in zip(ids, by_name.values(), strict=True)
-        if value is not None
-    )
-    if not pairs:
+) -> tuple[list[int], list[float], list[int]]:
+    """The arms with a number, their numbers, and the arms with null."""
+    ids = problem.ids_of(by_name, field, as_of=choice.eligible)
+    by_id = dict(zip(ids, by_name.values(), strict=True))
+    reported = {arm: value for arm in sorted(by_id) if (value := by_id[arm]) is not None}
+    if not reported:
         raise invalid("wrong_outcome", f"{field}: give a number for at least one arm.")
-    return [arm_id for arm_id, _ in pairs], [value for _, value in pairs]
+    return list(reported), list(reported.values()), list(by_id.keys() - reported.keys())
 
 
-def _require_visible(problem: Problem, choice: Choice, unpromised: list[str], field: str) -> None:
+def require_visible(problem: Problem, choice: Choice, event: Event) -> None:
+    """Outcomes that the decision did not show would bias what is learned."""
+    if problem.kind not in ("slate", "graph"):
+        return
+    promised, live = promised_arms(problem, choice), problem.position_by_id
+    unpromised = sorted(set(event.arms).difference(promised))
     if problem.kind == "graph":
         # A paused or removed neighbour teaches nothing, but the caller need not know that.
-        neighbours = problem.arm_by_id[choice.arms[0]].reveals
-        is_gone = choice.arms[0] not in problem.position_by_id
+        chosen = problem.arm_by_id[choice.arms[0]]
         unpromised = [
-            name
-            for name in unpromised
-            if not is_gone
-            and name not in neighbours
-            and problem.id_by_name[name] in problem.position_by_id
+            arm
+            for arm in unpromised
+            if chosen.id in live
+            and arm in live
+            and problem.arm_by_id[arm].name not in chosen.reveals
         ]
     if unpromised:
-        shown = listed(problem.names_of(promised_arms(problem, choice)))
-        raise invalid(
-            "arm_not_observed",
-            f"{field}: this decision did not show {listed(unpromised)}. Report {shown}.",
-        )
+        unseen, shown = listed(problem.names_of(unpromised)), listed(problem.names_of(promised))
+        raise invalid("arm_not_observed", f"This decision did not show {unseen}. Report {shown}.")
+
+
+def defaults_each_arm(problem: Problem, choice: Choice) -> bool:
+    """Whether an arm that is left out was shown and met silence, rather than sat the round out."""
+    return choice.default is not None and problem.kind in ("slate", "graph")
 
 
 def promised_arms(problem: Problem, choice: Choice) -> list[int]:
@@ -113,6 +115,10 @@ def promised_arms(problem: Problem, choice: Choice) -> list[int]:
 def missing_arms(problem: Problem, choice: Choice, event: Event) -> list[str]:
     if event.arms is choice.arms:
         return []
+    if defaults_each_arm(problem, choice):
+        return problem.names_of(
+            sorted(set(event.excused).intersection(promised_arms(problem, choice)))
+        )
     reported = set(event.arms)
     return problem.names_of(
         each

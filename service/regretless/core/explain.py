@@ -27,21 +27,27 @@ _MESSAGES = {
     "finite_number": "must be a finite number",
 }
 # pydantic names the branch of a union that it tried; users did not write those.
-_BRANCHES = ("constrained-", "literal[", "[key]", "DeadlineSettings", "bool")
+_BRANCHES = frozenset(
+    ("constrained-float", "constrained-int", "constrained-str", "DeadlineSettings", "[key]")
+)
+_NEVER = "literal['never']"
 
 
 def _message(error: Mapping[str, Any]) -> str:
     if error["type"] == "string_pattern_mismatch":
         return _PATTERNS.get(error["ctx"]["pattern"], error["msg"])
+    if error["loc"][-1:] == ("DeadlineSettings",):
+        return 'must be like {"seconds": 600, "default": 0}, or "never"'
     message: str = _MESSAGES.get(error["type"], error["msg"])
     return message.removeprefix("Value error, ").replace("Input should", "must")
 
 
 def explain(errors: Sequence[Mapping[str, Any]], *within: str) -> str:
     by_field: dict[str, str] = {}
+    errors = [error for error in errors if _NEVER not in error["loc"]]
     for error in errors[:_SHOWN]:
         parts = (str(part)[:200] for part in (*within, *error["loc"]))
-        field = ".".join(part for part in parts if not part.startswith(_BRANCHES)) or "body"
+        field = ".".join(part for part in parts if part not in _BRANCHES) or "body"
         earlier = f"{by_field[field]}, or " if field in by_field else ""
         by_field[field] = earlier + _message(error)
     more = f" {len(errors) - _SHOWN:,} more faults follow." if len(errors) > _SHOWN else ""
@@ -68,6 +74,7 @@ def validated(model: type[M], fields: Any) -> M:
     try:
         body: M = model.__pydantic_validator__.validate_python(fields)
     except ValidationError as error:
-        errors = error.errors(include_url=False, include_input=False)
-        raise invalid("invalid_request", explain(errors)) from None
+        # In a local, the errors would form a cycle with this frame, and keep the body in memory.
+        detail = explain(error.errors(include_url=False, include_input=False))
+        raise invalid("invalid_request", detail) from None
     return body

@@ -3,14 +3,15 @@
 from regretless.core import limits
 from regretless.core.book import Book, admitted_segment
 from regretless.core.decision import Choice, Decision, Event, Outcome, as_text
-from regretless.core.errors import Refusal, conflict, invalid
-from regretless.core.events import missing_arms, read_event
+from regretless.core.errors import Refusal, invalid
+from regretless.core.events import missing_arms, read_event, require_visible
 from regretless.core.history import imported_round, require_same_round
 from regretless.core.learning import learn
 from regretless.core.problem import Problem
 from regretless.core.replies import FeedbackReply, FeedbackStatus
 from regretless.core.requests import FeedbackRequest
-from regretless.core.results import combined, needs_clipping
+from regretless.core.results import out_of_range, stray_value
+from regretless.core.retries import is_duplicate, reached_previous
 
 
 def give_feedback(book: Book, problem: Problem, request: FeedbackRequest) -> FeedbackReply:
@@ -26,12 +27,17 @@ def give_feedback(book: Book, problem: Problem, request: FeedbackRequest) -> Fee
             require_same_round(problem, request, decision, choice)
 
     event = read_event(problem, request, choice, now)
-    is_duplicate = _is_duplicate(choice, outcome, event)
-    clipped = _is_clipped(problem, choice, [event] if is_duplicate else [*outcome.events, event])
     missing = missing_arms(problem, choice, event)
-    if is_duplicate:
-        return FeedbackReply("duplicate", clipped, missing)
+    # Before other checks: what was once accepted is a duplicate, whatever has been patched since.
+    if is_duplicate(problem, choice, outcome, event) or (
+        request.unit and reached_previous(book, problem, decision, request, now)
+    ):
+        return FeedbackReply("duplicate", missing=missing)
 
+    stray = stray_value(problem, choice, [*outcome.events, event])
+    if stray is not None and not problem.settings.clip:
+        raise out_of_range(problem, choice, stray)
+    require_visible(problem, choice, event)
     _require_room(decision, outcome)
     status = _record(book, problem, decision, choice, outcome, event)
     if is_new_round:
@@ -39,7 +45,7 @@ def give_feedback(book: Book, problem: Problem, request: FeedbackRequest) -> Fee
         book.tally.count_decision(decision, choice)
     else:
         book.update(decision)
-    return FeedbackReply(status, clipped, missing)
+    return FeedbackReply(status, stray is not None, missing)
 
 
 def _find(book: Book, problem: Problem, request: FeedbackRequest) -> Decision | None:
@@ -58,41 +64,6 @@ def _find(book: Book, problem: Problem, request: FeedbackRequest) -> Decision | 
             "round that had no select. Decisions past retention_days are gone.",
         )
     return decision
-
-
-def _is_duplicate(choice: Choice, outcome: Outcome, event: Event) -> bool:
-    if choice.combine and event.id is None:
-        raise invalid(
-            "event_id_required",
-            "event_id: under deadline.combine each outcome needs its own, so that a retry "
-            "is not counted twice.",
-        )
-    for earlier in outcome.events:
-        if earlier.id != event.id:
-            continue
-        if (earlier.arms, earlier.values, earlier.actual) == (
-            event.arms,
-            event.values,
-            event.actual,
-        ):
-            return True
-        raise conflict(
-            "feedback_conflict",
-            f"event_id {event.id!r} already has another value. Use a new one for each outcome."
-            if choice.combine
-            else "This decision already has a different outcome. To report several for one "
-            "decision, set deadline.combine on the problem and give each an event_id.",
-        )
-    return False
-
-
-def _is_clipped(problem: Problem, choice: Choice, events: list[Event]) -> bool:
-    metric = problem.settings.metric
-    clipped = needs_clipping(problem, events[-1].values, metric)
-    if choice.combine == "sum":
-        total = combined(choice, events).values or events[-1].values
-        clipped |= needs_clipping(problem, total, f"This decision's summed {metric}")
-    return clipped
 
 
 def _require_room(decision: Decision, outcome: Outcome) -> None:
@@ -122,7 +93,5 @@ def _record(
         if sum(each.late for each in outcome.events) == 1:
             book.tally.count_late(decision, choice)
         return "late"
-    if is_settled:
-        return "applied"
-    decision.status = "held"
-    return "held"
+    decision.status = "applied" if is_settled else "held"
+    return decision.status

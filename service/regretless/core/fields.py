@@ -1,6 +1,7 @@
 """The field types that requests are built from."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any
@@ -58,7 +59,10 @@ def _only_text(value: Any) -> Any:
     # A bare number could be seconds or milliseconds, and pydantic would guess.
     if not isinstance(value, str) or value[4:5] != "-":
         raise ValueError("must be an RFC 3339 time, such as 2030-01-31T12:00:00Z")
-    return value
+    if len(value) == len("2030-01-31"):
+        return f"{value}T00:00:00Z"
+    # In a URL, an offset's unescaped + arrives as a space.
+    return re.sub(r"(?<=:\d\d|\d{3}) (?=\d\d:\d\d$)", "+", value)
 
 
 def _plausible(moment: datetime) -> datetime:
@@ -68,7 +72,7 @@ def _plausible(moment: datetime) -> datetime:
 
 
 ProblemName = Annotated[str, Field(min_length=1, max_length=128, pattern=NAME_PATTERN)]
-Label = Annotated[str, Field(min_length=1, max_length=200, pattern=PRINTABLE_PATTERN)]
+Label = Annotated[str, Field(min_length=1, max_length=limits.LABEL, pattern=PRINTABLE_PATTERN)]
 Labels = Annotated[list[Label], Field(max_length=limits.ARMS, fail_fast=True)]
 Identifier = Annotated[str, Field(min_length=1, max_length=128, pattern=PRINTABLE_PATTERN)]
 Number = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from regretless.core import limits
 from regretless.core.book import Book
 from regretless.core.definition import Arm
 from regretless.core.errors import invalid
@@ -30,7 +31,10 @@ def as_select(
     context = None
     if problem.uses_context:
         context = {
-            name: each for name, each in attributes.items() if not isinstance(each, dict | list)
+            name: each
+            for name, each in attributes.items()
+            if isinstance(each, int | float)
+            or (isinstance(each, str) and len(each) <= limits.LABEL)
         }
     fields = {"problem": problem.name, "unit": unit, "segment": segment, "context": context}
     return validated(SelectRequest, fields)

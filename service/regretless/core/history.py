@@ -75,11 +75,12 @@ def require_same_round(
     problem: Problem, request: FeedbackRequest, decision: Decision, choice: Choice
 ) -> None:
     moment = request.occurred_at
+    arms, probabilities = _played(problem, request)
     differences = {
         "a select": decision.imported is None,
         "another segment": decision.segment != (request.segment or ""),
-        "another arm or probability": (choice.arms, choice.probabilities)
-        != _played(problem, request),
+        "another arm": problem.names_of(choice.arms) != problem.names_of(arms),
+        "another probability": choice.probabilities != probabilities,
         "another context": choice.context != (request.context or None),
         "another occurred_at": moment is not None and from_datetime(moment) != decision.time,
     }

@@ -12,7 +12,10 @@ from regretless.learners.interface import Round
 def settle(book: Book, problem: Problem, decision: Decision) -> None:
     """Learn a decision whose time is up, from its held feedback or else its default."""
     choice, outcome = decision.read()
-    learn(book, problem, book.segment(problem, decision.segment), decision, choice, outcome)
+    segment = book.segment(problem, decision.segment)
+    # Or a deadline's worth of what a reset forgot would come straight back.
+    is_forgotten = choice.generation != problem.definition.generation
+    learn(book, problem, segment, decision, choice, outcome, teaches=not is_forgotten)
     book.update(decision)
 
 
@@ -23,12 +26,13 @@ def learn(
     decision: Decision,
     choice: Choice,
     outcome: Outcome,
+    teaches: bool = True,
 ) -> None:
     """Changes `decision`, which the caller then writes."""
     result = result_of(problem, choice, outcome.events)
     learner = problem.learner
     before = after = problem.state_of(segment)
-    if round_ := _as_round(problem, choice, result):
+    if teaches and (round_ := _as_round(problem, choice, result)):
         after = learner.learn(before, round_)
     outcome.changed = learner.changes(after) > learner.changes(before)
     outcome.own = own_outcome(problem, segment, choice, result)
@@ -37,7 +41,8 @@ def learn(
     decision.status = "applied" if outcome.events else "defaulted"
     decision.due = None
     decision.outcome = as_text(outcome)
-    book.store(problem, decision.segment, Segment(segment.learned + 1, problem.layout, after))
+    if teaches:
+        book.store(problem, decision.segment, Segment(segment.learned + 1, problem.layout, after))
     book.tally.count_result(problem.kind, decision, choice, outcome, scores)
 
 

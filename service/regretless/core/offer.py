@@ -9,7 +9,7 @@ import numpy as np
 from regretless.core.errors import conflict, invalid
 from regretless.core.problem import Problem
 from regretless.core.segment import Segment
-from regretless.core.shares import around_caps, limit_shares
+from regretless.core.shares import limit_shares
 from regretless.core.spans import to_spans
 from regretless.learners.interface import Context, Floats, Note, Positions
 from regretless.learners.sampling import Sampler
@@ -43,19 +43,17 @@ class Offer:
             def plan_among(places: Positions) -> Floats:
                 return problem.learner.plan(self.state, eligible[places], context).probabilities
 
-            capped = around_caps(self.played, highest, problem.choose, plan_among)
-            self.played = limit_shares(capped, lowest, highest, problem.choose)
+            self.played = limit_shares(self.played, lowest, highest, problem.choose, plan_among)
 
     @cached_property
     def _sampler(self) -> Sampler:
         return Sampler(self.played, self._choose)
 
-    def draw(self, problem: Problem, segment_name: str, decision_id: str) -> list[int]:
-        """Places within `eligible`. The same secret and id always draw the same."""
-        subject = decision_id
+    def draw(self, problem: Problem, segment_name: str, subject: str) -> list[int]:
+        """Places within `eligible`. The same secret and subject always draw the same."""
         if self.block is not None:
             # Ids hold no line breaks, so no caller's id can stand for a block.
-            subject = f"{problem.definition.generation}\n{self.block}\n{segment_name}"
+            subject = f"block\n{self.block}\n{segment_name}"
         digest = blake2b(subject.encode(), key=problem.secret, digest_size=16).digest()
         places = self._sampler.draw(_uniform(digest[:8]))
         if problem.kind == "duel":

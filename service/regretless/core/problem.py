@@ -54,10 +54,17 @@ class Problem:
         """Whether any arm's value is a number written with a point or an exponent."""
         return any(type(json.loads(arm.value)) is float for arm in self.arms if arm.value)
 
-    def ids_of(self, names: Iterable[str], field: str) -> list[int]:
-        """A removed arm is still known: callers hear of a removal later than it happens."""
+    def ids_of(self, names: Iterable[str], field: str, as_of: Spans = ()) -> list[int]:
+        """A removed arm is still known: callers hear of a removal later than it happens.
+
+        A name that was removed and added again means the arm among `as_of`, if one is.
+        """
+        id_by_name = self.id_by_name
+        if as_of and len(id_by_name) < len(self.arm_by_id):
+            then = from_spans(as_of).tolist()
+            id_by_name = id_by_name | dict(zip(self.names_of(then), then, strict=True))
         try:
-            return [self.id_by_name[name] for name in names]
+            return [id_by_name[name] for name in names]
         except KeyError as error:
             known = listed(arm.name for arm in self.arms)
             detail = f"{field}: {self.name!r} has no arm {error.args[0]!r}. Its arms are {known}."

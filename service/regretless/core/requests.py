@@ -1,6 +1,6 @@
 """The bodies of /select and /feedback."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -31,15 +31,8 @@ def _as_features(context: Any) -> Any:
     }
 
 
-def _no_more_than_arms(by_arm: Any) -> Any:
-    # pydantic would check every entry before it checked how many there are.
-    if isinstance(by_arm, dict) and len(by_arm) > limits.ARMS:
-        raise ValueError(f"takes at most {limits.ARMS:,} arms")
-    return by_arm
-
-
 _ContextNumber = Annotated[float, Field(ge=-1e30, le=1e30)]
-_ContextText = Annotated[str, Field(max_length=200, pattern=PRINTABLE_PATTERN)]
+_ContextText = Annotated[str, Field(max_length=limits.LABEL, pattern=PRINTABLE_PATTERN)]
 _Context = Annotated[
     dict[Label, _ContextNumber | _ContextText],
     BeforeValidator(
@@ -47,7 +40,7 @@ _Context = Annotated[
         json_schema_input_type=dict[Label, _ContextNumber | _ContextText | bool | None],
     ),
 ]
-_ByArm = Annotated[dict[Label, Number | None], BeforeValidator(_no_more_than_arms)]
+_ByArm = dict[Label, Number | None]
 
 
 class SelectRequest(Body):
@@ -80,12 +73,14 @@ class FeedbackRequest(Body):
     losses: _ByArm | None = None
     rewards: _ByArm | None = None
     winner: Label | None = None
-    tie: Literal[True] | None = None
+    tie: bool | None = None
     predictions: _ByArm | None = None
     actual: Number | None = None
 
     event_id: Identifier | None = None
     """Tells a decision's outcomes apart under `deadline.combine`."""
+    retry_id: Identifier | None = None
+    """For SDKs: stands for `event_id` where one is needed, but does not claim a new outcome."""
     metadata: MetadataText = None
 
     segment: Label | None = None
@@ -98,6 +93,8 @@ class FeedbackRequest(Body):
     def _names_one_round(self) -> Self:
         if (self.decision_id, self.unit, self.round_id).count(None) != 2:
             raise ValueError("send exactly one of decision_id, unit and round_id")
+        if self.tie is False:
+            self.tie = None
         if self.round_id is None:
             for field in ("segment", "occurred_at", "arm", "probability", "context"):
                 if getattr(self, field) is not None:

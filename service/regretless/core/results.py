@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from regretless.core import limits
 from regretless.core.decision import Choice, Event
-from regretless.core.errors import invalid
-from regretless.core.events import promised_arms
+from regretless.core.errors import Refusal, invalid
+from regretless.core.events import defaults_each_arm, promised_arms
 from regretless.core.problem import Problem
 
 _COMBINE: dict[str, Callable[[list[float]], float]] = {"sum": sum, "mean": fmean, "max": max}
@@ -23,7 +23,7 @@ class Result(Struct, gc=False):
     actual: float | None = None
 
 
-def combined(choice: Choice, events: list[Event]) -> Result:
+def _combined(problem: Problem, choice: Choice, events: list[Event]) -> Result:
     """What the feedback that came in time amounts to."""
     on_time = [event for event in events if not event.late]
     if not on_time:
@@ -32,7 +32,8 @@ def combined(choice: Choice, events: list[Event]) -> Result:
         return Result(on_time[0].arms, on_time[0].values, on_time[0].actual)
     by_arm: dict[int, list[float]] = {}
     for event in on_time:
-        for arm, value in zip(event.arms, event.values, strict=True):
+        values = event.values if choice.combine == "sum" else _clipped(problem, event.values)
+        for arm, value in zip(event.arms, values, strict=True):
             by_arm.setdefault(arm, []).append(value)
     combine = _COMBINE[choice.combine]
     return Result(list(by_arm), [combine(values) for values in by_arm.values()])
@@ -40,29 +41,40 @@ def combined(choice: Choice, events: list[Event]) -> Result:
 
 def result_of(problem: Problem, choice: Choice, events: list[Event]) -> Result:
     """What is learned."""
-    result = combined(choice, events)
-    # In full feedback an arm left out sat out. Elsewhere it was shown, and met silence.
-    if choice.default is not None and not (problem.kind == "full" and result.arms):
-        reported = set(result.arms)
-        silent = [each for each in promised_arms(problem, choice) if each not in reported]
+    result = _combined(problem, choice, events)
+    if choice.default is not None and (not result.arms or defaults_each_arm(problem, choice)):
+        heard = set(result.arms).union(*(event.excused for event in events if not event.late))
+        silent = [each for each in promised_arms(problem, choice) if each not in heard]
         result.arms = result.arms + silent
         result.values = result.values + [choice.default] * len(silent)
-    if problem.settings.range:
-        lowest, highest = problem.settings.range
-        result.values = [min(max(value, lowest), highest) for value in result.values]
+    result.values = _clipped(problem, result.values)
     return result
 
 
-def needs_clipping(problem: Problem, values: list[float], what: str) -> bool:
-    """Refuses values outside the range unless the problem clips."""
+def _clipped(problem: Problem, values: list[float]) -> list[float]:
+    if problem.settings.range is None:
+        return values
+    lowest, highest = problem.settings.range
+    return [min(max(value, lowest), highest) for value in values]
+
+
+def stray_value(problem: Problem, choice: Choice, events: list[Event]) -> float | None:
+    """A value of the last event that is outside the range. Of a sum, only the total must fit."""
+    values = events[-1].values
+    if choice.combine == "sum":
+        values = _combined(problem, choice, events).values or values
     lowest, highest = problem.settings.range or _ANY
     if lowest <= min(values) and max(values) <= highest:
-        return False
-    if problem.settings.clip:
-        return True
-    stray = next(value for value in values if not lowest <= value <= highest)
-    raise invalid(
+        return None
+    return next(value for value in values if not lowest <= value <= highest)
+
+
+def out_of_range(problem: Problem, choice: Choice, value: float) -> Refusal:
+    lowest, highest = problem.settings.range or _ANY
+    what = "The summed " if choice.combine == "sum" else ""
+    return invalid(
         "out_of_range",
-        f"{what} {stray:.15g} is outside the range [{lowest:.15g}, {highest:.15g}] of "
-        f'{problem.name!r}. Set "clip": true, or create a problem with a wider range.',
+        f"{what}{problem.settings.metric} {value:.15g} is outside the range [{lowest:.15g}, "
+        f'{highest:.15g}] of {problem.name!r}. Set "clip": true, or create a problem with a wider '
+        "range.",
     )

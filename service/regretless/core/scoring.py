@@ -5,7 +5,6 @@ from bisect import bisect_right
 import numpy as np
 from msgspec import Struct
 
-from regretless.core.coherence import TIE
 from regretless.core.decision import Choice, Outcome
 from regretless.core.problem import Problem
 from regretless.core.results import Result
@@ -13,6 +12,7 @@ from regretless.core.segment import Segment
 from regretless.core.spans import Spans, from_spans, span_size, to_spans
 from regretless.learners.interface import Floats, Kind
 from regretless.learners.structured.blend import Blend
+from regretless.learners.structured.duel import TIE
 
 
 class Scores(Struct, gc=False):

@@ -1,34 +1,37 @@
 """The rules of /select. Selecting never changes a learner."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from regretless.core.book import Book, admitted_segment
-from regretless.core.coherence import TIE
 from regretless.core.decision import Choice, Decision, as_text
-from regretless.core.errors import conflict, invalid
+from regretless.core.errors import Refusal, conflict, invalid
 from regretless.core.offer import by_name, digest_of, eligible_positions, make_offer
 from regretless.core.problem import Problem, value_of
 from regretless.core.replies import Assignment, Chosen, SelectReply
 from regretless.core.requests import SelectRequest
 from regretless.core.spans import from_spans
 from regretless.core.times import SECOND
+from regretless.learners.structured.duel import TIE
 
 
 def select(book: Book, problem: Problem, request: SelectRequest, fresh_id: str) -> SelectReply:
     """`fresh_id` names the decision unless the caller did."""
-    assignment: Assignment = "new"
-    if request.unit is not None:
-        if request.decision_id is not None:
-            raise invalid("invalid_request", "Send unit or decision_id, not both.")
-        earlier = book.decision_of(problem, request.unit)
-        if earlier and is_sticky(problem, earlier, book.tick()):
-            if is_eligible(problem, earlier, request.eligible):
-                return repeat(book, problem, request, earlier)
-            assignment = "reassigned"
-    elif request.decision_id and (earlier := book.decision(problem, request.decision_id)):
-        _require_same_inputs(request, earlier)
+    if request.unit is None:
+        if request.decision_id and (earlier := book.decision(problem, request.decision_id)):
+            _require_same_inputs(request, earlier)
+            return repeat(book, problem, request, earlier)
+        return _decide(book, problem, request, request.decision_id or fresh_id)
+
+    if request.decision_id is not None:
+        raise invalid("invalid_request", "Send unit or decision_id, not both.")
+    earlier = book.decision_of(problem, request.unit)
+    if earlier is None or not is_sticky(problem, earlier, book.tick()):
+        return _decide(book, problem, request, fresh_id, earlier)
+    if is_eligible(problem, earlier, request.eligible):
         return repeat(book, problem, request, earlier)
-    return _decide(book, problem, request, request.decision_id or fresh_id, assignment)
+    return _decide(book, problem, request, fresh_id, earlier, "reassigned")
 
 
 def is_sticky(problem: Problem, decision: Decision, now: int) -> bool:
@@ -66,12 +69,19 @@ def _shows_distribution(problem: Problem, request: SelectRequest) -> bool:
 
 
 def _decide(
-    book: Book, problem: Problem, request: SelectRequest, decision_id: str, assignment: Assignment
+    book: Book,
+    problem: Problem,
+    request: SelectRequest,
+    decision_id: str,
+    replacing: Decision | None = None,
+    assignment: Assignment = "new",
 ) -> SelectReply:
     segment_name = request.segment or ""
     segment = admitted_segment(book, problem, segment_name)
     offer = make_offer(problem, segment, request.eligible, request.context)
-    places = offer.draw(problem, segment_name, decision_id)
+    # A caller cannot fix the id of a unit's decision, so its first draw is keyed on the unit.
+    subject = f"unit\n{request.unit}" if request.unit and not replacing else decision_id
+    places = offer.draw(problem, segment_name, subject)
     choice = Choice(
         [offer.ids.item(place) for place in places],
         [offer.played.item(place) for place in places],
@@ -91,6 +101,8 @@ def _decide(
         choice.default = TIE
         if choice.arms[0] == choice.arms[1]:
             due = now  # An arm against itself needs no verdict.
+    if due is not None:
+        choice.generation = problem.definition.generation
 
     reply = _reply(problem, decision_id, choice, assignment)
     if _shows_distribution(problem, request):
@@ -101,6 +113,7 @@ def _decide(
     decision.due = due
     if request.unit is not None:
         decision.unit, decision.sticky = request.unit, 1
+        decision.previous = replacing.id if replacing else None
     book.add(decision)
     book.tally.count_decision(decision, choice)
     return reply
@@ -115,14 +128,15 @@ def repeat(
 ) -> SelectReply:
     choice, _ = decision.read()
     reply = _reply(problem, decision.id, choice, assignment)
-    if _shows_distribution(problem, request):
-        if choice.distribution:
-            ids, played = from_spans(choice.eligible), np.frombuffer(choice.distribution)
-        else:
+    if _shows_distribution(problem, request) and choice.distribution:
+        ids, played = from_spans(choice.eligible), np.frombuffer(choice.distribution)
+        reply.distribution = by_name(problem, ids, played)
+    elif request.include_distribution:
+        # It was not kept, so this is today's, if there is one.
+        with suppress(Refusal):
             segment = book.segment(problem, decision.segment)
             offer = make_offer(problem, segment, request.eligible, choice.context)
-            ids, played = offer.ids, offer.played
-        reply.distribution = by_name(problem, ids, played)
+            reply.distribution = by_name(problem, offer.ids, offer.played)
     return reply
 
 

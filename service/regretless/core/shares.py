@@ -14,27 +14,14 @@ _FLOOR = 1e-15
 _MOST_REPLANS = 8
 
 
-def around_caps(
-    plan: Floats, highest: Floats, total: int, plan_among: Callable[[Positions], Floats]
+def limit_shares(
+    plan: Floats,
+    lowest: Floats,
+    highest: Floats,
+    total: int,
+    plan_among: Callable[[Positions], Floats],
 ) -> Floats:
-    """Hold capped arms at their caps, and have the learner share the rest out among the others.
-
-    Its first plan gave those others only a little exploring, spread over good and bad alike.
-    """
-    is_capped = np.zeros(len(plan), bool)
-    for _ in range(_MOST_REPLANS):
-        is_over = plan > highest + TOLERANCE
-        is_capped |= is_over
-        free = np.flatnonzero(~is_capped)
-        if not is_over.any() or len(free) < total:
-            break
-        plan = np.where(is_capped, highest, 0.0)
-        plan[free] = plan_among(free) * (1 - plan.sum() / total)
-    return plan
-
-
-def limit_shares(plan: Floats, lowest: Floats, highest: Floats, total: int) -> Floats:
-    """The nearest distribution in relative entropy: one common factor, then each arm's limits."""
+    """`plan_among` is the learner's plan for some of the arms."""
     if (plan >= lowest).all() and (plan <= highest).all():
         return plan
     if lowest.sum() > total + TOLERANCE or highest.sum() < total - TOLERANCE:
@@ -43,6 +30,20 @@ def limit_shares(plan: Floats, lowest: Floats, highest: Floats, total: int) -> F
             f"The eligible arms' min_share sum to {lowest.sum():g} and their max_share to "
             f"{highest.sum():g}, which cannot make {total}. Allow more arms, or loosen the shares.",
         )
+    played, were_free = _nearest(plan, lowest, highest, total), len(plan)
+    # Beside a capped leader the plan gives the others only a little exploring, spread over good
+    # and bad alike. So the learner is asked again how to share what the caps turn away.
+    for _ in range(_MOST_REPLANS):
+        free = np.flatnonzero((played < highest - TOLERANCE) | (highest == 1))
+        if not total <= len(free) < were_free:
+            break
+        were_free, rest = len(free), float(played[free].sum())
+        played[free] = _nearest(plan_among(free), lowest[free], highest[free], rest)
+    return played
+
+
+def _nearest(plan: Floats, lowest: Floats, highest: Floats, total: float) -> Floats:
+    """In relative entropy: one common factor, then each arm's limits."""
     weights = np.maximum(plan, _FLOOR)
 
     def scaled(factor: float) -> Floats:

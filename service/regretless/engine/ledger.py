@@ -49,7 +49,7 @@ class Ledger:
         self._taught: dict[LearnerKey, tuple[Problem, Segment]] = {}
 
     def fetch_decisions(self, keys: Iterable[_Key]) -> None:
-        wanted = dict.fromkeys(keys)
+        wanted = {key: None for key in keys if key not in self._decisions}
         self._decisions.update(wanted)
         for found in self._statements.read_decisions.for_keys(self.connection, list(wanted)):
             self._decisions[found.problem_id, found.id] = found

@@ -102,6 +102,14 @@ def _fetch_ahead(ledger: Ledger, admitted: list[tuple[Command, Problem | None]])
         (problem.id, command.decision_id) for command, problem in known if command.decision_id
     )
     ledger.fetch_units((problem.id, command.unit) for command, problem in known if command.unit)
+    reporting = (
+        ledger.decision_of(problem, command.unit)
+        for command, problem in known
+        if command.locks and command.unit
+    )
+    ledger.fetch_decisions(
+        (each.problem_id, each.previous) for each in reporting if each and each.previous
+    )
     segments = set()
     for command, problem in known:
         decision = None

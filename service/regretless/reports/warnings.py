@@ -6,7 +6,8 @@ from regretless.core.times import MINUTE, SECOND
 from regretless.store import views
 from regretless.store.database import Database
 
-_ENOUGH_DECISIONS = 20
+_ENOUGH_DECISIONS = 50
+_ENOUGH_SILENCE = 200
 _ENOUGH_LATE = 5
 _MUCH_LATE = 0.1
 
@@ -39,6 +40,9 @@ def traffic_warnings(database: Database, problem: ProblemSummary) -> list[Notice
 
 
 def _missing(counts: views.RecentCounts, deadline: Deadline | None) -> list[Notice]:
+    if counts.defaulted == counts.learned >= _ENOUGH_SILENCE and deadline and not counts.late:
+        detail = f"None of the last {counts.learned:,} decisions got feedback. Is it being sent?"
+        return [Notice("feedback_missing", detail)]
     if deadline or counts.decisions < _ENOUGH_DECISIONS or 2 * counts.learned >= counts.decisions:
         return []
     detail = (

@@ -75,6 +75,7 @@ decisions = Table(
     Column("unit", _Key),
     _required("sticky", Integer),
     Column("imported", BigInteger),
+    Column("previous", _Key),
     PrimaryKeyConstraint("problem_id", "id", name="decisions_key"),
     Index("decisions_time", "problem_id", "time", "id"),
     Index("decisions_due", "problem_id", "due", **_partial("due IS NOT NULL")),
