@@ -54,10 +54,10 @@ class Committer:
         return job.done
 
     async def call(self, command: Command) -> Any:
-        (result,) = await self.submit((command,))
-        if isinstance(result, Refusal):
-            raise result
-        return result
+        results = await self.submit((command,))
+        if isinstance(results[0], Refusal):
+            raise results.pop()  # Kept here, it would form a cycle that holds the request.
+        return results[0]
 
     async def run(self) -> None:
         thread = ThreadPoolExecutor(1, "committer")
