@@ -60,6 +60,10 @@ def memory_mb(server, measure="VmRSS"):
     return int(re.search(rf"{measure}:\s+(\d+)", status)[1]) / 1024
 
 
+def reset_peak_memory(server):
+    Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")
+
+
 def by_way_of(port, database_url):
     return make_url(database_url).set(port=port).render_as_string(hide_password=False)
 

@@ -24,7 +24,7 @@ SETTINGS = {
     "hedge": {"feedback": "full", "algorithm": {"name": "hedge", "rate": RATE}},
 }
 _SEGMENTS = (None, "north", "south")
-_PATIENCE_SECONDS = 90
+_PATIENCE_SECONDS = 60
 
 
 class Record:

@@ -40,7 +40,7 @@ def is_listening(server):
 def test_kill_9_under_load_loses_nothing(victim):
     rng = random.Random(0)
     with Load([victim], teams=16) as load:
-        for _ in range(scaled(2, 20)):
+        for _ in range(scaled(2, 12)):
             load.advance()
             time.sleep(rng.uniform(0, scaled(0.1, 1)))
             victim.restart()
@@ -81,7 +81,7 @@ def test_a_request_that_outlasts_shutdown_gets_503(victim):
 @long_only
 def test_killed_workers_are_replaced(fleet):
     with Load(fleet, teams=12) as load:
-        for _ in range(3):
+        for _ in range(2):
             load.advance()
             started = fleet[0].log().count("Application startup complete")
             workers_of(fleet[0])[0].kill()

@@ -15,7 +15,7 @@ from regretless.core.limits import KB, MB
 from regretless.engine.committer import QUEUE_COMMANDS
 from regretless.store.tables import problems
 from tests.conftest import DATABASES, require
-from tests.faults.fleet import CAPPED, memory_mb, transaction
+from tests.faults.fleet import CAPPED, memory_mb, reset_peak_memory, transaction
 from tests.faults.scale import COUNTS, long_only, scaled
 from tests.support.api import Problem, ok, refusal
 from tests.support.server import eventually
@@ -40,9 +40,6 @@ def problem(replica):
     replica.http.delete(problem.path)
     ok(replica.http.get("/readyz"))
     assert "MemoryError" not in replica.log()
-    COUNTS["MB at a server's peak"] = max(
-        COUNTS["MB at a server's peak"], round(memory_mb(replica, "VmHWM"))
-    )
 
 
 @pytest.fixture
@@ -235,6 +232,8 @@ COSTLY = {
 def test_costly_bodies_are_refused_cheaply(parser, route, body):
     content = body()
     assert len(content) <= limits.BODY_BYTES
+    reset_peak_memory(parser)
+    before = memory_mb(parser)
 
     def send(_):
         return parser.http.request(*route.split(), content=content, headers=JSON)
@@ -243,7 +242,16 @@ def test_costly_bodies_are_refused_cheaply(parser, route, body):
         for response in pool.map(send, range(scaled(1, 6))):
             assert response.status_code in (413, 422), response.text
             assert len(response.content) < 2_000
-    assert memory_mb(parser, "VmHWM") < 500
+    assert memory_mb(parser, "VmHWM") < before + 250
+
+
+def test_a_refused_body_is_let_go_at_once(parser):
+    route, body = COSTLY["numbers"]
+    content, memory = body(), []
+    for _ in range(4):
+        refusal(parser.http.request(*route.split(), content=content, headers=JSON), 422)
+        memory.append(memory_mb(parser))
+    assert memory[-1] < memory[0] + 120
 
 
 def test_brackets_in_text_are_not_containers(parser):

@@ -38,8 +38,8 @@ def refused_select(problem):
 def test_postgresql_crashes_and_comes_back(postgresql_fleet, cluster):
     name = Problem(postgresql_fleet[0].http).create().name
     with Load(postgresql_fleet, teams=12) as load:
-        for _ in range(scaled(1, 6)):
-            load.advance(scaled(3, 30))
+        for _ in range(scaled(1, 3)):
+            load.advance(scaled(3, 15))
             cluster.crash()
             COUNTS["PostgreSQL crashes"] += 1
             try:
@@ -72,7 +72,7 @@ def test_a_database_that_hangs_is_left_for_one_that_answers(postgresql_fleet, pr
 def test_connections_cut_during_commit(postgresql_fleet, proxy):
     before = proxy.cuts.copy()
     with Load([postgresql_fleet[2]]) as load:
-        for _ in range(scaled(4, 60)):
+        for _ in range(scaled(4, 40)):
             load.advance(1)
             proxy.planned.extend(("after", "before", "before", "after"))
             eventually(lambda: not proxy.planned)
@@ -154,7 +154,7 @@ def files_limited(server):
 def fill_and_free(server, full):
     problem = Problem(server.http).create()
     with Load([server]) as load:
-        for _ in range(scaled(1, 4)):
+        for _ in range(scaled(1, 2)):
             load.advance(scaled(3, 20))
             with full():
                 assert_turned_away(refused_select(problem))

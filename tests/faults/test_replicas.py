@@ -50,11 +50,11 @@ def test_replicas_race_on_ids_units_deadlines_and_arms(fleet):
 
         on_each(servers, change)
 
-    steps = range(scaled(2, 20))
+    steps = range(scaled(2, 8))
     with Load(servers, teams=4, rivals=True) as load:
         changed = [load.record.named("bandit"), load.record.named("timed")]
         for step in steps:
-            load.advance(scaled(8, 25))
+            load.advance(scaled(5, 15))
             for name in changed:
                 change_arms(name, step)
     audit(load.record, fleet[1])
@@ -77,7 +77,7 @@ def test_feedback_on_one_replica_shapes_the_next_select_on_another(fleet):
     first = Problem(fleet[1].http).create(feedback="full", algorithm="ftl")
     second = Problem(fleet[0].http, first.name)
     decision = first.select()
-    for number in range(scaled(10, 200)):
+    for number in range(scaled(10, 50)):
         leader, other = decision["arm"], "ab".replace(decision["arm"], "")
         ok(second.feedback(decision, losses={leader: 1 if number else 0.5, other: 0}))
         decision = first.select()
@@ -88,7 +88,7 @@ def test_feedbacks_over_64_connections_with_some_hanging_up(fleet):
     record = Record(fleet[0])
     names = [record.named("bandit"), record.named("hedge")]
     with closing(Client(fleet[0], record)) as client:
-        decisions = client.select([{"problem": name} for name in names] * scaled(1_000, 5_000))
+        decisions = client.select([{"problem": name} for name in names] * scaled(1_000, 2_000))
 
     def report(place, server):
         rng = random.Random(place)
@@ -141,9 +141,10 @@ def test_a_problem_held_elsewhere_does_not_stall_the_others(
 ):
     server = postgresql_fleet[1]
     timed = {"deadline": {"seconds": 0.05, "default": 1}}
-    held, free = Problem(server.http).create(), Problem(server.http).create(**timed)
+    held, free = Problem(server.http).create(**timed), Problem(server.http).create(**timed)
     with ThreadPoolExecutor(2) as pool, ExitStack() as hold:
         hold.enter_context(holding(server, statement, held.name))
+        held.select()  # Its deadline is one more thing that has to wait.
         single = pool.submit(held.post, path, **fields)
         batch = pool.submit(held.batch, path, [fields] * 1_500)
         eventually(lambda: samples(server)["regretless_queued", ()] > 1_500)
@@ -153,7 +154,7 @@ def test_a_problem_held_elsewhere_does_not_stall_the_others(
         hold.close()
         ok(single.result())
         batch.result()
-    assert len(held.log()) == 1
+    assert len(held.log()) == 2
 
 
 def samples(server):

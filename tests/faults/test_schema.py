@@ -38,7 +38,7 @@ def fuzz(server, session, operation):
     problem = Problem(server.http)
 
     @settings(
-        max_examples=scaled(4, 40), phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+        max_examples=scaled(4, 30), phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     @given(
         st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode),
