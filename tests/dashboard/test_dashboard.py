@@ -110,9 +110,9 @@ def test_a_refresh_keeps_what_is_being_typed_and_filters_apply(watch, problem):
     page = watch()
     field = page.get_by_label("New arm")
     field.fill("half a na")
-    problem.batch("/select", [{}] * 30)
+    problem.batch("/select", [{}] * 300)
     expect(page.locator("#warnings")).to_contain_text("Feedback is missing")
-    expect(page.locator("#tiles")).to_contain_text("30 pending")
+    expect(page.locator("#tiles")).to_contain_text("300 pending")
     expect(field).to_be_focused()
     expect(field).to_have_value("half a na")
 
