@@ -1,7 +1,6 @@
 """The problems that one transaction reads and changes."""
 
 from collections.abc import Iterable
-from secrets import randbits
 
 import msgspec
 from sqlalchemy import Connection
@@ -9,13 +8,10 @@ from sqlalchemy import Connection
 from regretless.core.definition import Definition
 from regretless.core.errors import Refusal, unknown_problem
 from regretless.core.problem import Problem
+from regretless.engine import ids
 from regretless.engine.cache import Cache
 from regretless.store.rows import ProblemRow, deleted_name
 from regretless.store.statements import Statements
-
-
-def token() -> int:
-    return randbits(62) + 1
 
 
 class Catalogue:
@@ -66,8 +62,7 @@ class Catalogue:
         old = self.rows.get(name)
         if old and self.problem(name).definition == definition:
             return self.problem(name)
-        # 47 bits fit SQLite's six-byte integers, which every row and index entry repeats.
-        problem = Problem(old.id if old else randbits(47), name, token(), definition)
+        problem = Problem(old.id if old else ids.problem_id(), name, ids.version(), definition)
         is_timed = problem.deadline or problem.kind == "duel" or (old and old.timed)
         row = ProblemRow(
             id=problem.id,
@@ -90,7 +85,7 @@ class Catalogue:
         """The row stays, emptied and renamed, until upkeep has removed the problem's other rows."""
         old = self.row(name)
         self._rewritten[old.id] = ProblemRow(
-            old.id, deleted_name(old.id), token(), 0, old.generation, 0, now, "", "", ""
+            old.id, deleted_name(old.id), ids.version(), 0, old.generation, 0, now, "", "", ""
         )
         del self.rows[name]
         self._problems.pop(name, None)

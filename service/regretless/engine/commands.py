@@ -1,8 +1,6 @@
 """What callers can ask the committer for. Each joins one of `core`'s rules to the ledger."""
 
-import os
 import secrets
-import time
 from typing import Any, ClassVar
 
 import msgspec
@@ -13,6 +11,7 @@ from regretless.core.declarations import Amendment, Declaration
 from regretless.core.description import ProblemDescription, describe
 from regretless.core.feedback import give_feedback
 from regretless.core.requests import FeedbackRequest, SelectRequest
+from regretless.engine import ids
 from regretless.engine.ledger import Ledger
 
 _encode = msgspec.json.Encoder().encode
@@ -39,11 +38,6 @@ class Command(Struct, gc=False):
         raise NotImplementedError
 
 
-def mint_id() -> str:
-    """In order of time, which keeps inserts at one end of the index."""
-    return f"{time.time_ns() // 1_000_000:011x}{os.urandom(8).hex()}"
-
-
 class Select(Command, kw_only=True):
     request: SelectRequest
     fresh_id: str
@@ -59,7 +53,7 @@ class Select(Command, kw_only=True):
             request.unit,
             request.segment,
             request=request,
-            fresh_id=mint_id(),
+            fresh_id=ids.decision_id(),
         )
 
     def run(self, ledger: Ledger) -> bytes:

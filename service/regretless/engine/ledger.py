@@ -16,8 +16,9 @@ from regretless.core.errors import damaged
 from regretless.core.problem import Problem
 from regretless.core.segment import Segment
 from regretless.core.totals import Tally
+from regretless.engine import ids
 from regretless.engine.cache import Cache, LearnerKey
-from regretless.engine.catalogue import Catalogue, token
+from regretless.engine.catalogue import Catalogue
 from regretless.store.rows import LearnerRow
 from regretless.store.statements import Statements
 
@@ -160,7 +161,9 @@ class Ledger:
 
     def _learner_row(self, key: LearnerKey) -> LearnerRow:
         problem, segment = self._taught[key]
-        row = LearnerRow(*key, token(), segment.learned, b64encode(segments.pack(segment)).decode())
+        row = LearnerRow(
+            *key, ids.version(), segment.learned, b64encode(segments.pack(segment)).decode()
+        )
         # Safe before the commit: if that fails, no row will ever have this version.
         self._cache.keep_learner(problem, key, row.version, segment, len(row.state))
         return row

@@ -9,10 +9,11 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 from sqlalchemy import (
+    ClauseElement,
     Column,
     ColumnElement,
     Connection,
-    Executable,
+    CursorResult,
     Select,
     Subquery,
     Table,
@@ -29,10 +30,6 @@ R = TypeVar("R")
 _encode = msgspec.json.Encoder().encode
 
 
-def as_parameter(rows: Sequence[Any]) -> dict[str, str]:
-    return {"rows": _encode(rows).decode()}
-
-
 def matching(table: Table, given: Subquery, names: Iterable[str]) -> ColumnElement[bool]:
     return and_(*(table.c[name] == given.c[name] for name in names))
 
@@ -41,25 +38,34 @@ def columns_of(table: Table, names: Iterable[str]) -> list[Column[Any]]:
     return [table.c[name] for name in names]
 
 
-class Read(Generic[R]):
+class _Compiled:
+    """SQLAlchemy's own cache would hash the whole statement at each use, which costs as much as
+    running it."""
+
+    def __init__(self, dialect: Dialect, statement: ClauseElement) -> None:
+        compiled = statement.compile(dialect=dialect.compiling)
+        self._sql, self._constants = str(compiled), compiled.params
+
+    def execute(self, connection: Connection, parameters: dict[str, Any]) -> CursorResult[Any]:
+        return connection.exec_driver_sql(self._sql, {**self._constants, **parameters})
+
+
+class Read(_Compiled, Generic[R]):
     def __init__(self, dialect: Dialect, query: Select[*tuple[Any, ...]], row: type[R]) -> None:
-        self._statement = select(dialect.pack(list(query.subquery().c)))
+        super().__init__(dialect, select(dialect.pack(list(query.subquery().c))))
         self._decode = msgspec.json.Decoder(list[row]).decode  # type: ignore[valid-type]
 
     def __call__(self, connection: Connection, **parameters: Any) -> list[R]:
-        return self._decode(connection.execute(self._statement, parameters).scalar_one())
+        return self._decode(self.execute(connection, parameters).scalar_one())
 
     def for_keys(self, connection: Connection, keys: Sequence[Any]) -> list[R]:
-        return self(connection, **as_parameter(keys)) if keys else []
+        return self(connection, rows=_encode(keys).decode()) if keys else []
 
 
-class Write:
-    def __init__(self, statement: Executable) -> None:
-        self._statement = statement
-
+class Write(_Compiled):
     def __call__(self, connection: Connection, rows: Sequence[Any]) -> None:
         if rows:
-            connection.execute(self._statement, as_parameter(rows))
+            self.execute(connection, {"rows": _encode(rows).decode()})
 
 
 def inserting(
@@ -72,7 +78,7 @@ def inserting(
     changes |= {name: table.c[name] + statement.excluded[name] for name in add}
     if changes:
         statement = statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
-    return Write(statement)
+    return Write(dialect, statement)
 
 
 def updating(dialect: Dialect, table: Table, *changed: str) -> Write:
@@ -80,4 +86,4 @@ def updating(dialect: Dialect, table: Table, *changed: str) -> Write:
     key = table.primary_key.columns.keys()
     given = dialect.unpack(columns_of(table, [*key, *changed]))
     values = {name: given.c[name] for name in changed}
-    return Write(update(table).where(matching(table, given, key)).values(values))
+    return Write(dialect, update(table).where(matching(table, given, key)).values(values))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
+import sqlalchemy
 from sqlalchemy import (
     URL,
     BigInteger,
@@ -42,6 +43,8 @@ _EXAMPLES = "Use sqlite:///path/to/file.db or postgresql://user:password@host/da
 
 
 class Dialect(ABC):
+    compiling: sqlalchemy.Dialect
+    """Renders statements with named parameters."""
     begin_write: str
     begin_read: str
     begin_exclusive: str
@@ -74,6 +77,7 @@ class Dialect(ABC):
 
 
 class Sqlite(Dialect):
+    compiling = sqlite.dialect(paramstyle="named")
     begin_write = begin_exclusive = "BEGIN IMMEDIATE"
     begin_read = "BEGIN"
     # SQLite runs inside this process, and its own clock has only milliseconds.
@@ -159,6 +163,7 @@ class _Impatient(psycopg.Connection[Any]):
 
 
 class Postgres(Dialect):
+    compiling = postgresql.psycopg.dialect(paramstyle="pyformat")  # type: ignore[no-untyped-call]
     # Every join of a write is a few keys against an index, whatever stale statistics suggest.
     begin_write = f"""
         BEGIN ISOLATION LEVEL READ COMMITTED; {_POSTGRES_LIMITS} SET LOCAL lock_timeout = '100ms';

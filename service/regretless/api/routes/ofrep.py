@@ -18,7 +18,8 @@ from regretless.core.errors import Refusal
 from regretless.core.explain import validated
 from regretless.core.fields import NAME_PATTERN, Body, Label
 from regretless.core.flags import Flag
-from regretless.engine.commands import EvaluateFlag, mint_id
+from regretless.engine import ids
+from regretless.engine.commands import EvaluateFlag
 from regretless.store import views
 
 PREFIX = "/ofrep/v1/evaluate/flags"
@@ -94,7 +95,9 @@ async def evaluate_flag(request: Request, key: str) -> Response:
             raise Refusal(404, "unknown_problem", "No problem can have that name.")
         if context.targetingKey is None:
             raise Refusal(400, "no_target", "context.targetingKey: name the user or conversation.")
-        return Json(await engine_of(request).committer.call(_command(key, context, mint_id())))
+        return Json(
+            await engine_of(request).committer.call(_command(key, context, ids.decision_id()))
+        )
     except Refusal as refusal:
         return _failed(refusal, key)
 
