@@ -17,7 +17,7 @@ from regretless.api.responses import refused
 from regretless.core.errors import Refusal
 from regretless.engine.committer import outcome_unknown
 from regretless.engine.transaction import internal_error
-from regretless.store.errors import StoreError
+from regretless.store.errors import Raced, Unavailable
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -73,7 +73,7 @@ class Gate:
 def respond_to(error: Exception) -> Response:
     if isinstance(error, Refusal):
         return refused(error)
-    if isinstance(error, StoreError):
+    if isinstance(error, Unavailable | Raced):
         detail = "The database is unreachable or busy. Nothing changed; try again shortly."
         return refused(Refusal(503, "unavailable", detail))
     _log.error("request failed", exc_info=error)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
@@ -19,7 +20,9 @@ from regretless.store.database import Database
 Format = Literal["jsonl", "csv"]
 
 _PAGE_BYTES = 1_000_000
+_FIRST_PAGE_ROWS = 16
 _PAGE_ROWS = 1_000
+_SCANNED_ROWS = 10_000
 # A spreadsheet runs a cell that starts with one of these. The apostrophe keeps escaping reversible.
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
 _json = msgspec.json.Encoder()
@@ -39,13 +42,21 @@ def log_chunks(
     columns = _columns(problem)
     yield _as_csv([columns]) if file_format == "csv" else b""
 
-    last, most, left = None, 16, limit
-    while left is None or left > 0:
-        most = min(most, left or most)
+    most, left = _FIRST_PAGE_ROWS, limit or math.inf
+    rest: views.Window | None = window
+    part, last = None, None
+    while left and (part or rest):
+        most = int(min(most, left))
         with database.reading() as connection:
             problem = views.refreshed(connection, problem)
+            if part is None and rest:
+                # Or the search for a rare segment's next page could read the whole log at once.
+                part, rest = views.split_window(
+                    connection, problem.id, rest, _SCANNED_ROWS, newest_first
+                )
+            assert part
             page = views.log_page(
-                database.dialect, connection, problem.id, window, most, last, newest_first
+                database.dialect, connection, problem.id, part, most, last, newest_first
             )
         records = [_record(problem, decision) for decision in page]
         if file_format == "csv":
@@ -53,10 +64,12 @@ def log_chunks(
         else:
             chunk = _json.encode_lines(records)
         yield chunk
+        left -= len(page)
         if len(page) < most:
-            return
-        last, left = page[-1], left and left - most
-        most = max(1, min(_PAGE_ROWS, 4 * most, most * _PAGE_BYTES // len(chunk)))
+            part, last = None, None
+        else:
+            last = page[-1]
+            most = max(1, min(_PAGE_ROWS, 4 * most, most * _PAGE_BYTES // len(chunk)))
 
 
 def _outcome_columns(problem: Problem) -> tuple[str, ...]:

@@ -4,8 +4,8 @@ That makes one round trip and one release of the interpreter lock, with no limit
 A row is a tuple or an array-like struct, in the order of the statement's columns.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import msgspec
 from sqlalchemy import (
@@ -26,6 +26,7 @@ from sqlalchemy import (
 from regretless.store.dialects import Dialect
 
 R = TypeVar("R")
+_Query: TypeAlias = Select[*tuple[Any, ...]]
 
 _encode = msgspec.json.Encoder().encode
 
@@ -39,8 +40,7 @@ def columns_of(table: Table, names: Iterable[str]) -> list[Column[Any]]:
 
 
 class _Compiled:
-    """SQLAlchemy's own cache would hash the whole statement at each use, which costs as much as
-    running it."""
+    """SQLAlchemy's cache would hash the statement at each use, which costs as much as a run."""
 
     def __init__(self, dialect: Dialect, statement: ClauseElement) -> None:
         compiled = statement.compile(dialect=dialect.compiling)
@@ -50,10 +50,24 @@ class _Compiled:
         return connection.exec_driver_sql(self._sql, {**self._constants, **parameters})
 
 
+def _packed(dialect: Dialect, query: _Query) -> Select[str]:
+    return select(dialect.pack(list(query.subquery().c)))
+
+
+def _decoder(row: type[R]) -> Callable[[str], list[R]]:
+    return msgspec.json.Decoder(list[row]).decode  # type: ignore[valid-type]
+
+
+def read(dialect: Dialect, connection: Connection, query: _Query, row: type[R]) -> list[R]:
+    return _decoder(row)(connection.execute(_packed(dialect, query)).scalar_one())
+
+
 class Read(_Compiled, Generic[R]):
-    def __init__(self, dialect: Dialect, query: Select[*tuple[Any, ...]], row: type[R]) -> None:
-        super().__init__(dialect, select(dialect.pack(list(query.subquery().c))))
-        self._decode = msgspec.json.Decoder(list[row]).decode  # type: ignore[valid-type]
+    """`read`, for a query that is run again and again."""
+
+    def __init__(self, dialect: Dialect, query: _Query, row: type[R]) -> None:
+        super().__init__(dialect, _packed(dialect, query))
+        self._decode = _decoder(row)
 
     def __call__(self, connection: Connection, **parameters: Any) -> list[R]:
         return self._decode(self.execute(connection, parameters).scalar_one())

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, union_all
 
 from regretless.core.totals import SUM_FIELDS, WIDTHS
-from regretless.store.bulk import Read
+from regretless.store.bulk import read
 from regretless.store.dialects import Dialect
 from regretless.store.tables import decisions, totals
 from regretless.store.views import Window
@@ -77,7 +77,7 @@ def sums_by_step(
         else:
             starts = _starts(connection, periods, first, last)
             query = query.where(totals.c.start.in_(starts), totals.c.segment == segment)
-        rows += Read(dialect, query.group_by(place, totals.c.arm), list[float])(connection)
+        rows += read(dialect, connection, query.group_by(place, totals.c.arm), list[float])
     return rows
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import Connection, func, literal_column, select, tuple_
 
 from regretless.core.decision import Decision
@@ -10,7 +11,7 @@ from regretless.core.definition import Settings
 from regretless.core.errors import unknown_problem
 from regretless.core.problem import Problem
 from regretless.core.totals import WIDTHS
-from regretless.store.bulk import Read
+from regretless.store.bulk import read
 from regretless.store.dialects import Dialect
 from regretless.store.rows import ProblemRow
 from regretless.store.tables import decisions, learners, problems, totals
@@ -89,6 +90,26 @@ class Window(msgspec.Struct, frozen=True):
     segment: str | None = None
 
 
+def split_window(
+    connection: Connection, problem_id: int, window: Window, size: int, newest_first: bool
+) -> tuple[Window, Window | None]:
+    """The part that holds about `size` decisions of any segment, and the rest if there is any."""
+    time = decisions.c.time
+    query = select(time).where(decisions.c.problem_id == problem_id)
+    if window.start is not None:
+        query = query.where(time >= window.start)
+    if window.stop is not None:
+        query = query.where(time < window.stop)
+    edge = connection.scalar(
+        query.order_by(time.desc() if newest_first else time).offset(size).limit(1)
+    )
+    if edge is None:
+        return window, None
+    if newest_first:
+        return replace(window, start=edge), replace(window, stop=edge)
+    return replace(window, stop=edge + 1), replace(window, start=edge + 1)
+
+
 def log_page(
     dialect: Dialect,
     connection: Connection,
@@ -112,7 +133,7 @@ def log_page(
         place, last = tuple_(*order), (after.time, after.id)
         query = query.where(place < last if newest_first else place > last)
     query = query.order_by(*(each.desc() if newest_first else each for each in order)).limit(most)
-    page = Read(dialect, query, Decision)(connection)
+    page = read(dialect, connection, query, Decision)
     page.sort(key=lambda decision: (decision.time, decision.id), reverse=newest_first)
     return page
 
