@@ -286,3 +286,12 @@ def test_a_seed_fixes_the_draws_of_units():
     draws = [[world.select(unit=str(n))["arm"] for n in range(40)] for world in (one, other)]
     assert draws[0] == draws[1]
     assert set(draws[0]) == {"a", "b"}
+
+
+def test_a_held_arm_stays_when_another_drops_out_and_is_drawn_at_its_probability():
+    world = World({"a": {"prior": 6}, "b": {"prior": 3}, "c": {}}, switching_cost=1)
+    held = [world.select(segment=str(number))["arm"] for number in range(1000)]
+    assert [held.count(arm) / 1000 for arm in "abc"] == pytest.approx([0.6, 0.3, 0.1], abs=0.04)
+    for number, arm in enumerate(held[:50]):
+        for other in set("abc") - {arm}:
+            assert world.select(segment=str(number), eligible=[arm, other])["arm"] == arm

@@ -33,6 +33,7 @@ class Offer:
         self.spans = problem.active_spans if eligible is problem.active else to_spans(self.ids)
         self.context = context
         self._choose = problem.choose
+        self._winner: tuple[str | None, int] = (None, 0)
 
         plan = problem.learner.plan(self.state, eligible, context)
         self.block = plan.block
@@ -52,9 +53,8 @@ class Offer:
     def draw(self, problem: Problem, segment_name: str, subject: str) -> list[int]:
         """Places within `eligible`. The same secret and subject always draw the same."""
         if self.block is not None:
-            # Ids hold no line breaks, so no caller's id can stand for a block.
-            subject = f"block\n{self.block}\n{segment_name}"
-        digest = blake2b(subject.encode(), key=problem.secret, digest_size=16).digest()
+            return [self._race(problem, segment_name)]
+        digest = _digest(problem, subject)
         places = self._sampler.draw(_uniform(digest[:8]))
         if problem.kind == "duel":
             return places + self._sampler.draw(_uniform(digest[8:]))
@@ -62,10 +62,23 @@ class Offer:
             places.sort(key=self.played.item, reverse=True)
         return places
 
+    def _race(self, problem: Problem, segment_name: str) -> int:
+        """Each arm has one clock for the whole block, so the winner stays when others drop out."""
+        if self._winner[0] != segment_name:
+            # Ids hold no line breaks, so no caller's id can stand for a block.
+            seed = int.from_bytes(_digest(problem, f"block\n{self.block}\n{segment_name}"))
+            clocks = np.random.default_rng(seed).exponential(size=self.ids[-1] + 1)[self.ids]
+            self._winner = (segment_name, int((self.played / clocks).argmax()))
+        return self._winner[1]
+
     def note(self, problem: Problem, chosen: Sequence[int]) -> Note:
         if not problem.learner.takes_notes:
             return _NO_NOTE
         return problem.learner.note(self.state, self.eligible, self.played, chosen, self.context)
+
+
+def _digest(problem: Problem, subject: str) -> bytes:
+    return blake2b(subject.encode(), key=problem.secret, digest_size=16).digest()
 
 
 def _uniform(eight_bytes: bytes) -> float:
