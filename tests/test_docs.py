@@ -1,4 +1,4 @@
-"""The docs' examples work, in page order, against a fresh server; and their links lead somewhere."""
+"""The examples in the docs work, in page order, on a fresh server; and the links lead somewhere."""
 
 import re
 import subprocess
