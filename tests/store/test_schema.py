@@ -1,13 +1,18 @@
+import re
 import sqlite3
 from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import event
 
+from regretless.store import upkeep, views
 from regretless.store.database import Database
 from regretless.store.migrate import VERSION_TABLE, migrate
+from regretless.store.statements import Statements
 from regretless.store.tables import metadata
+from tests.engine.harness import Harness, select
 from tests.support.server import regretless
 
 
@@ -62,3 +67,27 @@ def test_unusable_urls_are_explained(tmp_path, url, named):
     assert result.returncode == 1
     assert named in result.stderr
     assert "hunter2" not in result.stderr
+
+
+def test_ids_are_looked_up_by_key_and_the_log_by_time_whatever_the_statistics(database_url):
+    explain = "EXPLAIN" if database_url.startswith("postgres") else "EXPLAIN QUERY PLAN"
+    with closing(Harness(database_url)) as harness:
+        for number in range(50):
+            harness.declare(f"p{number}")
+            harness.call(select(f"p{number}"))
+        harness.sql("ANALYZE" if explain == "EXPLAIN" else "SELECT 1")
+        harness.commit(*(select("p0") for _ in range(900)))
+        plans = []
+
+        def note_plan(connection, cursor, statement, parameters, *_):
+            if "decisions" in statement:
+                plans.append(str(cursor.execute(f"{explain} {statement}", parameters).fetchall()))
+
+        with harness.reading() as connection:
+            problem_id = views.problem_row(connection, "p0").id
+            event.listen(connection, "before_cursor_execute", note_plan)
+            views.log_page(harness.dialect, connection, problem_id, views.Window(), 10)
+            upkeep.expired_decisions(connection, problem_id, 1, 1, None)
+            Statements(harness.dialect).read_decisions.for_keys(connection, [(problem_id, "x")])
+    assert re.search(r"Index Cond: \(\(problem_id = .* \(id = |problem_id=\? AND id=\?", plans[-1])
+    assert ["decisions_time" in plan for plan in plans] == [True, True, False]

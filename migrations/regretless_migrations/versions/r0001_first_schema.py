@@ -57,7 +57,9 @@ def upgrade() -> None:
         sa.Column("previous", _Key),
         sa.PrimaryKeyConstraint("problem_id", "id", name="decisions_key"),
     )
-    op.create_index("decisions_time", "decisions", ["problem_id", "time", "id"])
+    op.create_index(
+        "decisions_time", "decisions", ["problem_id", "time", "id"], **_partial("id <> ''")
+    )
     op.create_index(
         "decisions_due", "decisions", ["problem_id", "due"], **_partial("due IS NOT NULL")
     )

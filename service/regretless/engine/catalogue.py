@@ -100,9 +100,5 @@ class Catalogue:
         # Deletions first, so that a name is free before it is taken again.
         rewritten = sorted(self._rewritten.values(), key=lambda row: row.name)
         self._statements.write_problems(self._connection, rewritten)
-        counts = [
-            (row.id, row.segments)
-            for row in self._recounted.values()
-            if row.id not in self._rewritten
-        ]
+        counts = [row for row in self._recounted.values() if row.id not in self._rewritten]
         self._statements.write_segment_counts(self._connection, counts)

@@ -46,7 +46,7 @@ class Ledger:
         self._segments: dict[LearnerKey, Segment | LearnerRow | None] = {}
         self._added: dict[_Key, Decision] = {}
         self._updated: dict[_Key, Decision] = {}
-        self._released: list[tuple[int, str, int]] = []
+        self._released: dict[_Key, Decision] = {}
         self._taught: dict[LearnerKey, tuple[Problem, Segment]] = {}
 
     def fetch_decisions(self, keys: Iterable[_Key]) -> None:
@@ -131,7 +131,8 @@ class Ledger:
         if decision.unit is not None:
             if earlier := self._units[decision.problem_id, decision.unit]:
                 earlier.sticky = 0
-                self._released.append((earlier.problem_id, earlier.id, 0))
+                if (earlier_key := _BY_KEY(earlier)) not in self._added:
+                    self._released[earlier_key] = earlier
             self._units[decision.problem_id, decision.unit] = decision
 
     def update(self, decision: Decision) -> None:
@@ -150,12 +151,9 @@ class Ledger:
         """Rows go in key order, so that two replicas cannot each wait for the other."""
         write, connection = self._statements, self.connection
         self.catalogue.flush()
-        write.write_sticky(connection, sorted(self._released))
+        write.write_sticky(connection, sorted(self._released.values(), key=_BY_KEY))
         write.insert_decisions(connection, sorted(self._added.values(), key=_BY_KEY))
-        outcomes = [
-            (*key, each.status, each.outcome, each.due) for key, each in self._updated.items()
-        ]
-        write.write_outcomes(connection, outcomes)
+        write.write_outcomes(connection, sorted(self._updated.values(), key=_BY_KEY))
         write.write_learners(connection, [self._learner_row(key) for key in self._taught])
         write.add_totals(connection, list(self.tally.rows.values()))
 

@@ -4,39 +4,25 @@ That makes one round trip and one release of the interpreter lock, with no limit
 A row is a tuple or an array-like struct, in the order of the statement's columns.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, TypeAlias, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
 
 import msgspec
 from sqlalchemy import (
     ClauseElement,
-    Column,
-    ColumnElement,
     Connection,
     CursorResult,
     Select,
-    Subquery,
     Table,
-    and_,
     select,
     true,
-    update,
 )
 
-from regretless.store.dialects import Dialect
+from regretless.store.dialects import Dialect, Query
 
 R = TypeVar("R")
-_Query: TypeAlias = Select[*tuple[Any, ...]]
 
 _encode = msgspec.json.Encoder().encode
-
-
-def matching(table: Table, given: Subquery, names: Iterable[str]) -> ColumnElement[bool]:
-    return and_(*(table.c[name] == given.c[name] for name in names))
-
-
-def columns_of(table: Table, names: Iterable[str]) -> list[Column[Any]]:
-    return [table.c[name] for name in names]
 
 
 class _Compiled:
@@ -50,7 +36,7 @@ class _Compiled:
         return connection.exec_driver_sql(self._sql, {**self._constants, **parameters})
 
 
-def _packed(dialect: Dialect, query: _Query) -> Select[str]:
+def _packed(dialect: Dialect, query: Query) -> Select[str]:
     return select(dialect.pack(list(query.subquery().c)))
 
 
@@ -58,14 +44,14 @@ def _decoder(row: type[R]) -> Callable[[str], list[R]]:
     return msgspec.json.Decoder(list[row]).decode  # type: ignore[valid-type]
 
 
-def read(dialect: Dialect, connection: Connection, query: _Query, row: type[R]) -> list[R]:
+def read(dialect: Dialect, connection: Connection, query: Query, row: type[R]) -> list[R]:
     return _decoder(row)(connection.execute(_packed(dialect, query)).scalar_one())
 
 
 class Read(_Compiled, Generic[R]):
     """`read`, for a query that is run again and again."""
 
-    def __init__(self, dialect: Dialect, query: _Query, row: type[R]) -> None:
+    def __init__(self, dialect: Dialect, query: Query, row: type[R]) -> None:
         super().__init__(dialect, _packed(dialect, query))
         self._decode = _decoder(row)
 
@@ -93,11 +79,3 @@ def inserting(
     if changes:
         statement = statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
     return Write(dialect, statement)
-
-
-def updating(dialect: Dialect, table: Table, *changed: str) -> Write:
-    """Each row is the primary key, then the changed columns."""
-    key = table.primary_key.columns.keys()
-    given = dialect.unpack(columns_of(table, [*key, *changed]))
-    values = {name: given.c[name] for name in changed}
-    return Write(dialect, update(table).where(matching(table, given, key)).values(values))

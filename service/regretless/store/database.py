@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, Engine, exc, select
+from sqlalchemy import Connection, Engine, exc
 
 from regretless.store.dialects import dialect_for
 from regretless.store.errors import Unavailable
@@ -14,7 +14,6 @@ class Database:
         self.dialect = dialect_for(url)
         self._writer = self.dialect.engine(writing=True)
         self._readers = self.dialect.engine(writing=False)
-        self._now = select(self.dialect.now)
 
     @contextmanager
     def writing(self, exclusive: bool = False) -> Iterator[Connection]:
@@ -58,7 +57,7 @@ class Database:
 
     def now(self, connection: Connection) -> int:
         """The database's clock, which every replica shares."""
-        return connection.execute(self._now).scalar_one()
+        return self.dialect.now(connection)
 
     def close(self) -> None:
         self._readers.dispose()

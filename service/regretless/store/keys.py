@@ -49,7 +49,7 @@ def add_key(database: Database, connection: Connection, key: Key) -> bool:
         role=key.role,
         problems=key.problems and " ".join(sorted(key.problems)),
         label=key.label,
-        created=database.dialect.now,
+        created=database.now(connection),
         revoked=key.revoked,
     )
     added = connection.execute(statement.on_conflict_do_nothing().returning(api_keys.c.id))
@@ -59,4 +59,4 @@ def add_key(database: Database, connection: Connection, key: Key) -> bool:
 def revoke_key(database: Database, connection: Connection, key_id: str) -> bool:
     """False if there is no such live key."""
     live = update(api_keys).where(api_keys.c.id == key_id, api_keys.c.revoked.is_(None))
-    return bool(connection.execute(live.values(revoked=database.dialect.now)).rowcount)
+    return bool(connection.execute(live.values(revoked=database.now(connection))).rowcount)

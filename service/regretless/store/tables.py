@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import (
     BigInteger,
     Column,
+    ColumnElement,
     Double,
     Index,
     Integer,
@@ -13,6 +14,8 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    and_,
+    literal_column,
     text,
 )
 
@@ -77,10 +80,20 @@ decisions = Table(
     Column("imported", BigInteger),
     Column("previous", _Key),
     PrimaryKeyConstraint("problem_id", "id", name="decisions_key"),
-    Index("decisions_time", "problem_id", "time", "id"),
+    Index("decisions_time", "problem_id", "time", "id", **_partial("id <> ''")),
     Index("decisions_due", "problem_id", "due", **_partial("due IS NOT NULL")),
     Index("decisions_unit", "problem_id", "unit", unique=True, **_partial("sticky = 1")),
 )
+
+
+def log_of(problem_id: int) -> ColumnElement[bool]:
+    """A problem's decisions, to be read by time.
+
+    The second condition is always true, and is what opens the index on time to a query. Without
+    it, PostgreSQL with stale statistics looks ids up by walking a problem's whole log.
+    """
+    return and_(decisions.c.problem_id == problem_id, decisions.c.id != literal_column("''"))
+
 
 _TOTAL_TYPES = {int: BigInteger, float: Double, str: _Key}
 totals = Table(

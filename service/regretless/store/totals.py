@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, selec
 from regretless.core.totals import SUM_FIELDS, WIDTHS
 from regretless.store.bulk import read
 from regretless.store.dialects import Dialect
-from regretless.store.tables import decisions, totals
+from regretless.store.tables import decisions, log_of, totals
 from regretless.store.views import Window
 
 # Beyond any time that the service accepts.
@@ -119,5 +119,5 @@ def decisions_counted(connection: Connection, problem_id: int, start: int, stop:
 
 def decisions_logged(connection: Connection, problem_id: int, start: int, stop: int) -> int:
     inside = and_(decisions.c.time >= start, decisions.c.time < stop)
-    query = select(func.count()).where(decisions.c.problem_id == problem_id, inside)
+    query = select(func.count()).where(log_of(problem_id), inside)
     return connection.execute(query).scalar_one()

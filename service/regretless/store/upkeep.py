@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from regretless.core.times import MINUTE
 from regretless.core.totals import LIFETIMES, Total
-from regretless.store.tables import decisions, learners, problems, totals
+from regretless.store.tables import decisions, learners, log_of, problems, totals
 
 CHUNK = 500
 # A select on another replica may have read the problem just before it was deleted.
@@ -99,7 +99,7 @@ def purge(connection: Connection, problem_id: int, deleted: int, now: int) -> in
 
 def _expired(problem_id: int, kept_from: int, sticky_from: int) -> ColumnElement[bool]:
     return and_(
-        decisions.c.problem_id == problem_id,
+        log_of(problem_id),
         decisions.c.time < kept_from,
         # Old history that was imported just now must still answer its sender's retries.
         func.coalesce(decisions.c.imported, decisions.c.time) < kept_from,

@@ -14,7 +14,7 @@ from regretless.core.totals import WIDTHS
 from regretless.store.bulk import read
 from regretless.store.dialects import Dialect
 from regretless.store.rows import ProblemRow
-from regretless.store.tables import decisions, learners, problems, totals
+from regretless.store.tables import decisions, learners, log_of, problems, totals
 
 _RECENT_ROWS = 500
 
@@ -95,7 +95,7 @@ def split_window(
 ) -> tuple[Window, Window | None]:
     """The part that holds about `size` decisions of any segment, and the rest if there is any."""
     time = decisions.c.time
-    query = select(time).where(decisions.c.problem_id == problem_id)
+    query = select(time).where(log_of(problem_id))
     if window.start is not None:
         query = query.where(time >= window.start)
     if window.stop is not None:
@@ -120,7 +120,7 @@ def log_page(
     newest_first: bool = False,
 ) -> list[Decision]:
     """The next decisions in order of time."""
-    query = select(decisions).where(decisions.c.problem_id == problem_id)
+    query = select(decisions).where(log_of(problem_id))
     # With a keyset, its own side of the window is implied, and would draw the planner away from it.
     if window.start is not None and (after is None or newest_first):
         query = query.where(decisions.c.time >= window.start)

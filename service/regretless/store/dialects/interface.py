@@ -1,0 +1,72 @@
+"""What each database must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeAlias
+
+import sqlalchemy
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    Select,
+    Subquery,
+    Table,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+
+from regretless.store.errors import StoreError
+
+Columns: TypeAlias = Sequence[ColumnElement[Any]]
+Query: TypeAlias = Select[*tuple[Any, ...]]
+
+READERS = 8
+URL_EXAMPLES = "Use sqlite:///path/to/file.db or postgresql://user:password@host/database."
+
+
+class Dialect(ABC):
+    compiling: sqlalchemy.Dialect
+    """Renders statements with named parameters."""
+    begin_write: str
+    begin_read: str
+    begin_exclusive: str
+    location: str
+    """For people: it holds no password."""
+
+    @abstractmethod
+    def engine(self, writing: bool) -> Engine: ...
+
+    @abstractmethod
+    def now(self, connection: Connection) -> int: ...
+
+    def writers_turn(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def wait_without_limit(self, connection: Connection) -> None:  # noqa: B027
+        """For the rest of this connection's life, however long a statement takes."""
+
+    @abstractmethod
+    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert: ...
+
+    @abstractmethod
+    def unpack(self, columns: Columns) -> Subquery:
+        """The parameter `rows`, a JSON array of arrays, as a table shaped like `columns`."""
+
+    def for_each(self, keys: Subquery, query: Query) -> Query:
+        """A query that finds at most one row by a key's columns, run for each of the keys."""
+        return query
+
+    @abstractmethod
+    def pack(self, columns: Columns) -> ColumnElement[str]:
+        """All of a query's rows as one JSON array of arrays."""
+
+    @abstractmethod
+    def classify(self, error: BaseException | None, committing: bool) -> StoreError: ...
+
+
+def named(cells: Columns, columns: Columns) -> Subquery:
+    return select(
+        *(cell.label(each.key) for cell, each in zip(cells, columns, strict=True))
+    ).subquery()
