@@ -95,7 +95,7 @@ def test_arms_may_change_while_evidence_is_shelved(origin, best):
 
 @pytest.mark.parametrize("key", AUTO)
 @pytest.mark.parametrize("world", ["flicker", "swap", "ftl-worst"])
-@pytest.mark.parametrize("rounds", [2000, pytest.param(100_000, marks=slow)])
+@pytest.mark.parametrize("rounds", [5000, pytest.param(100_000, marks=slow)])
 def test_regret_does_not_grow_linearly(key, world, rounds):
     """Four times the rounds cost twice as much at a √T rate, and four times at a linear one."""
     sequence = OBLIVIOUS[world].draw(4 * rounds, 0)
@@ -107,10 +107,11 @@ def test_regret_does_not_grow_linearly(key, world, rounds):
 
 
 @pytest.mark.parametrize("rounds", [6000, pytest.param(200_000, marks=slow)])
-def test_forgetting_stops_when_it_keeps_losing(rounds):
+@pytest.mark.parametrize("delay", [100, 150])
+def test_forgetting_stops_when_it_keeps_losing(rounds, delay):
     """Feedback comes so late that every fresh start learns the wrong arm."""
     table, learner = OBLIVIOUS["swap"].draw(rounds, 0).losses, build("auto/bandit", 2)
-    assert learner.changes(play(learner, table, delay=150).state) < 10
+    assert learner.changes(play(learner, table, delay=delay).state) < 10
 
 
 @slow

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from regretless.core.shares import limit_shares
 from regretless.learners.interface import NEW_ARM, Round
 from tests.learners.play import BANDIT, FULL, PLAIN, build, coins, decide, outcome, play, shares
 
@@ -194,9 +193,9 @@ def test_a_log_with_probabilities_teaches_as_live_rounds_do(key):
 @pytest.mark.parametrize("key", ["auto/full", "hedge/full", "cbms/full"])
 def test_the_runner_up_gets_what_a_capped_leader_may_not_take(key):
     learner, everyone = build(key, 3), np.arange(3)
-    state, caps = learner.start(), np.array([0.05, 1, 1])
+    state = learner.start()
     for losses in coins([0.3, 0.5, 0.7], 500):
-        played = limit_shares(shares(learner, state), np.zeros(3), caps, 1)
+        played = np.append(0.05, 0.95 * learner.plan(state, everyone[1:], None).probabilities)
         note = learner.note(state, everyone, played, [1], None)
         state = learner.learn(state, Round(everyone, [1], None, [0, 1, 2], losses.tolist(), note))
     assert played == pytest.approx([0.05, 0.95, 0], abs=0.02)

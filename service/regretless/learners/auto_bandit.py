@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from regretless.learners.auto_options import AutoOptions
 from regretless.learners.baseline import Baseline
+from regretless.learners.estimators import importance_weight
 from regretless.learners.evidence import DOUBT, Evidence
 from regretless.learners.history import head_start
 from regretless.learners.interface import (
@@ -86,9 +87,14 @@ class AutoBandit(Learner[AutoBanditState, AutoOptions]):
             history = state.history or Tally.empty(len(self.setup.prior))
             return replace(state, baseline=baseline, history=history.after(arm, loss))
 
-        weight = self._weight(state.evidence, baseline, arm, round.probabilities[0])
+        probability = round.probabilities[0]
+        weight = self._weight(state.evidence, baseline, arm, probability)
         evidence = state.evidence.after(round.eligible, arm, surprise, weight)
         recovery = state.recovery
+        if recovery.restarts and weight < 1 / probability:
+            # The budget for forgetting needs the true regret, which a limited weight would hide.
+            whole = importance_weight(probability, len(self.setup.prior), recovery.rounds)
+            recovery = recovery.set_aside(arm, surprise * (whole - weight))
         if self.options.recover:
             recovery, evidence = recovery.after(evidence, arm, loss, baseline.deviation)
         if recovery.restarts > state.recovery.restarts:

@@ -92,6 +92,11 @@ class Recovery(Struct, frozen=True):
             state, evidence = state._judge(state.trial, evidence, deviation, final=rings)
         return state._restart(evidence, arm) if rings else (state, evidence)
 
+    def set_aside(self, arm: int, weighted_loss: float) -> "Recovery":
+        forgotten = self.forgotten.copy()
+        forgotten[arm] += weighted_loss
+        return replace(self, forgotten=forgotten)
+
     def carried(self, origin: Positions) -> "Recovery":
         alarm, trial = self.alarm.carried(origin), self.trial and self.trial.carried(origin)
         return replace(self, alarm=alarm, forgotten=carry(self.forgotten, origin), trial=trial)
