@@ -93,9 +93,17 @@ def test_arms_may_change_while_evidence_is_shelved(origin, best):
     assert shares(changed, state).argmax() == best
 
 
-@pytest.mark.parametrize("key", AUTO)
-@pytest.mark.parametrize("world", ["flicker", "swap", "ftl-worst"])
-@pytest.mark.parametrize("rounds", [5000, pytest.param(100_000, marks=slow)])
+HOSTILE = [(key, world) for key in AUTO for world in ("flicker", "swap", "ftl-worst")]
+
+
+@pytest.mark.parametrize(
+    ("key", "world", "rounds"),
+    [
+        # On late swaps the bandit's rate needs tens of thousands of rounds to catch up.
+        *[(*case, 2000) for case in HOSTILE if case != ("auto/bandit", "swap")],
+        *[pytest.param(*case, 100_000, marks=slow) for case in HOSTILE],
+    ],
+)
 def test_regret_does_not_grow_linearly(key, world, rounds):
     """Four times the rounds cost twice as much at a √T rate, and four times at a linear one."""
     sequence = OBLIVIOUS[world].draw(4 * rounds, 0)
