@@ -44,7 +44,7 @@ def ofrep(rig: Rig) -> Speed:
 
 
 def send_batches(problem: Problem, path: str, items: Sequence[dict[str, Any]]) -> Speed:
-    """Two callers. The bodies are encoded before the clock starts."""
+    """Four callers. The bodies are encoded before the clock starts."""
     requests = [{"problem": problem.name, **item} for item in items]
     parts = (requests[start : start + BATCH] for start in range(0, len(requests), BATCH))
     bodies = [json.dumps({"requests": part}).encode() for part in parts]
@@ -56,7 +56,7 @@ def send_batches(problem: Problem, path: str, items: Sequence[dict[str, Any]]) -
             raise RuntimeError(reply.text[:500])
 
     started = time.perf_counter()
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(4) as pool:
         list(pool.map(send, bodies))
     return Speed(len(items) / (time.perf_counter() - started))
 

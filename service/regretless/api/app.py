@@ -40,6 +40,7 @@ def create_app() -> Gate:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         gc.freeze()  # Or every full collection walks all that was imported, and requests wait.
+        gc.set_threshold(10_000)  # A batch alone holds several times the default.
         async with engine.running(keyring.run):
             yield {"engine": engine, "keyring": keyring}
 
