@@ -86,3 +86,9 @@ def growth(full: Rig, empty: Rig, decisions: int, rounds: int) -> Iterator[tuple
             for _ in range(rounds)
         ]
         yield f"select at {decisions:,}, against empty: {label}", f"{statistics.median(ratios):.2f}"
+
+    flooded = empty.problem(deadline={"seconds": 0.05, "default": 1})
+    for flood in range(1, 4):
+        send_batches(flooded, "/select", [{}] * _STEP)
+        behind = flood * _STEP - flooded.get()["learned"]
+        yield f"deadlines unsettled after {flood * _STEP:,} at full speed", f"{behind:,}"

@@ -63,7 +63,8 @@ def create_app() -> Gate:
     pages.mount_assets(app)
     app.openapi = cache(partial(document, app))  # type: ignore[method-assign]
 
-    routes = (route for route in decisions.router.routes if isinstance(route, APIRoute))
+    hot = (*decisions.router.routes, *ofrep.router.routes)
+    routes = (route for route in hot if isinstance(route, APIRoute))
     return Gate(app, keyring, {route.path: route.endpoint for route in routes})
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 
 import structlog
 from fastapi import FastAPI
@@ -19,7 +20,7 @@ from regretless.engine.committer import outcome_unknown
 from regretless.engine.transaction import internal_error
 from regretless.store.errors import Raced, Unavailable
 
-Endpoint = Callable[[Request], Awaitable[Response]]
+Endpoint = Callable[..., Awaitable[Response]]
 
 # Everything else needs a key, so a new route is closed until it is named here.
 _PUBLIC = frozenset(("/", "/docs", "/openapi.json", "/healthz", "/readyz"))
@@ -35,11 +36,18 @@ class Gate:
         self._keyring = keyring
         self._direct = direct
 
+    def _find_direct(self, path: str) -> tuple[str, Endpoint | None]:
+        """A direct route's path is fixed, or ends in the one parameter `key`."""
+        parent, _, key = path.rpartition("/")
+        if key and (endpoint := self._direct.get(route := parent + "/{key}")):
+            return route, partial(endpoint, key=key)
+        return path, self._direct.get(path)
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         started, path = time.perf_counter(), scope["path"]
-        endpoint = self._direct.get(path) if scope["method"] == "POST" else None
+        route, endpoint = self._find_direct(path) if scope["method"] == "POST" else ("", None)
         status = 0
 
         async def send_and_note(message: Message) -> None:
@@ -66,7 +74,7 @@ class Gate:
             await respond_to(error)(scope, receive, send_and_note)
         finally:
             Allowance.held -= scope.get("held", 0)
-            route = path if endpoint else getattr(scope.get("route"), "path", "other")
+            route = route if endpoint else getattr(scope.get("route"), "path", "other")
             metrics.request_timer(route, status).observe(time.perf_counter() - started)
 
 

@@ -12,6 +12,7 @@ from regretless.core.learning import settle
 from regretless.engine.commands import Command
 from regretless.engine.committer import PATIENCE_SECONDS, Committer
 from regretless.engine.ledger import Ledger
+from regretless.engine.transaction import CHUNK
 from regretless.store import upkeep
 from regretless.store.database import Database
 from regretless.store.errors import StoreError
@@ -19,7 +20,8 @@ from regretless.store.errors import StoreError
 _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 5.0
 _PROBLEMS_AT_ONCE = 500
-_CHUNK = 1_000
+# Settling joins every other transaction, so at over twice their size it outruns any arrivals.
+_CHUNK = 5 * CHUNK // 2
 _CHUNK_ARMS = 200_000
 
 _log = structlog.get_logger()
