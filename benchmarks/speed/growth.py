@@ -88,7 +88,9 @@ def growth(full: Rig, empty: Rig, decisions: int, rounds: int) -> Iterator[tuple
         yield f"select at {decisions:,}, against empty: {label}", f"{statistics.median(ratios):.2f}"
 
     flooded = empty.problem(deadline={"seconds": 0.05, "default": 1})
-    for flood in range(1, 4):
-        send_batches(flooded, "/select", [{}] * _STEP)
-        behind = flood * _STEP - flooded.get()["learned"]
-        yield f"deadlines unsettled after {flood * _STEP:,} at full speed", f"{behind:,}"
+    sent = 0
+    for flood in (_STEP, 4 * _STEP):
+        send_batches(flooded, "/select", [{}] * flood)
+        sent += flood
+        behind = sent - flooded.get()["learned"]
+        yield f"deadlines unsettled after {flood:,} at full speed", f"{behind:,}"

@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 import structlog
 
@@ -53,6 +54,7 @@ class Settler:
         self._last_seen = time.monotonic()
         self._outages = committer.outages
         self._settling: set[str] = set()
+        self._look_again = asyncio.Event()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -66,7 +68,9 @@ class Settler:
                     for name in names[: _PROBLEMS_AT_ONCE - len(self._settling)]:
                         self._settling.add(name)
                         tasks.create_task(self._settle(name, now))
-                await asyncio.sleep(_POLL_SECONDS)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._look_again.wait(), _POLL_SECONDS)
+                self._look_again.clear()
 
     def _overdue(self) -> tuple[int, Sequence[tuple[str, int]]]:
         with self._database.reading() as connection:
@@ -92,9 +96,12 @@ class Settler:
         ]
 
     async def _settle(self, name: str, until: int) -> None:
+        had_backlog = False
         try:
             while await self._committer.call(Settle(name, until=until)):
-                pass
+                had_backlog = True
+            if had_backlog:  # More fell due meanwhile, and resting now would let it pile up.
+                self._look_again.set()
         except Refusal as refusal:
             _log.warning("deadlines are not settling", problem=name, reason=refusal.detail)
             await asyncio.sleep(_RETRY_SECONDS)
