@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve demo test test-long lint bench
+.PHONY: serve demo test test-long lint bench scoreboard
 
 serve: .venv/has-service
 	$(BIN)/regretless serve $(ARGS)
@@ -12,7 +12,7 @@ demo: .venv/has-service
 test: .venv/has-dev
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile $(ARGS)
 
-test-long: .venv/has-dev
+test-long: .venv/has-dev .venv/has-bench
 	FAULTS=long $(BIN)/pytest --timeout 3600 $(ARGS)
 
 lint: .venv/has-dev
@@ -23,6 +23,9 @@ lint: .venv/has-dev
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+scoreboard: .venv/has-bench
+	$(BIN)/python -m benchmarks.scoreboard $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
