@@ -24,9 +24,8 @@ from regretless.learners.interface import (
     Plan,
     Positions,
     Round,
-    State,
 )
-from regretless.learners.opening import Opening
+from regretless.learners.opening import Gauged, check_opening
 from regretless.learners.recovery import MEMORY, Recovery
 from regretless.learners.solvers import normalised, tsallis, tsallis_level
 from regretless.learners.tally import Tally
@@ -38,11 +37,9 @@ BARRIER = 0.4  # times deviation, on top of the luck
 PACE = 0.035  # at which the baseline follows the losses
 
 
-class AutoBanditState(State, frozen=True):
+class AutoBanditState(Gauged, frozen=True):
     evidence: Evidence
     recovery: Recovery
-    baseline: Baseline = Baseline()
-    opening: Opening | None = Opening()
     history: Tally | None = None
 
 
@@ -78,14 +75,13 @@ class AutoBandit(Learner[AutoBanditState, AutoOptions]):
 
     def learn(self, state: AutoBanditState, round: Round) -> AutoBanditState:
         arm, loss = round.observed[0], round.losses[0]
-        if state.opening:
-            state = self._open(state, state.opening.after(loss))
+        state = check_opening(state, loss, lambda _: self.start())
         surprise, baseline = state.baseline.surprise(loss), state.baseline.after(loss, PACE)
         if state.baseline.count:
             loss = state.baseline.level + surprise  # Limited, if it was an outlier.
         if round.probabilities is None:
-            history = state.history or Tally.empty(len(self.setup.prior))
-            return replace(state, baseline=baseline, history=history.after(arm, loss))
+            so_far = state.history or Tally.empty(len(self.setup.prior))
+            return replace(state, baseline=baseline, history=so_far.after(arm, loss))
 
         probability = round.probabilities[0]
         weight = self._weight(state.evidence, baseline, arm, probability)
@@ -97,20 +93,15 @@ class AutoBandit(Learner[AutoBanditState, AutoOptions]):
             recovery = recovery.set_aside(arm, surprise * (whole - weight))
         if self.options.recover:
             recovery, evidence = recovery.after(evidence, arm, loss, baseline.deviation)
+        history = state.history
         if recovery.restarts > state.recovery.restarts:
-            return AutoBanditState(evidence, recovery, baseline.faded(MEMORY), state.opening)
-        return AutoBanditState(evidence, recovery, baseline, state.opening, state.history)
+            baseline, history = baseline.faded(MEMORY), None
+        return AutoBanditState(
+            evidence, recovery, history, baseline=baseline, opening=state.opening
+        )
 
     def changes(self, state: AutoBanditState) -> int:
         return state.recovery.restarts
-
-    def _open(self, state: AutoBanditState, opening: Opening) -> AutoBanditState:
-        """Start again if one of the first losses, which set the scale, proves to have been wild."""
-        if not opening.spread:
-            return replace(state, opening=opening)
-        if baseline := opening.correction():
-            state = replace(self.start(), baseline=baseline)
-        return replace(state, opening=None)
 
     def _weight(
         self, evidence: Evidence, baseline: Baseline, arm: int, probability: float

@@ -1,8 +1,13 @@
 """A check on the first losses, which set the scale and so have nothing to be limited by."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from regretless.learners.baseline import Baseline
+from regretless.learners.interface import State
 
 WILD = 10.0
 
@@ -27,3 +32,25 @@ class Opening(Struct, frozen=True):
         if self.extremes[3] - self.extremes[0] <= WILD * self.spread:
             return None
         return Baseline(self.extremes[1] + self.spread / 2, self.spread, self.spread, 1.0)
+
+
+class Gauged(State, frozen=True, kw_only=True):
+    """The state of a learner that measures losses against a running baseline."""
+
+    baseline: Baseline = Baseline()
+    opening: Opening | None = Opening()
+
+
+G = TypeVar("G", bound=Gauged)
+
+
+def check_opening(state: G, loss: float, restart: Callable[[G], G]) -> G:
+    """Start again if one of the first losses proves to have been wild."""
+    if state.opening is None:
+        return state
+    opening = state.opening.after(loss)
+    if not opening.spread:
+        return replace(state, opening=opening)
+    if baseline := opening.correction():
+        state = replace(restart(state), baseline=baseline)
+    return replace(state, opening=None)

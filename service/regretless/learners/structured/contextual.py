@@ -23,8 +23,9 @@ from regretless.learners.interface import (
     Round,
     Setup,
 )
+from regretless.learners.opening import Gauged
 from regretless.learners.solvers import normalised
-from regretless.learners.structured.gauged import Gauged, GaugedLearner
+from regretless.learners.structured.gauged import GaugedLearner
 from regretless.learners.structured.vocabulary import Terms, Vocabulary, terms
 
 MAX_ARMS = 128

@@ -6,23 +6,14 @@ starts again.
 """
 
 from abc import abstractmethod
-from typing import TypeVar
 
 from msgspec.structs import replace
 
 from regretless.learners.baseline import Baseline
-from regretless.learners.interface import Learner, O, Round, State
-from regretless.learners.opening import Opening
+from regretless.learners.interface import Learner, O, Round
+from regretless.learners.opening import G, check_opening
 
 PACE = 0.02
-
-
-class Gauged(State, frozen=True, kw_only=True):
-    baseline: Baseline = Baseline()
-    opening: Opening | None = Opening()
-
-
-G = TypeVar("G", bound=Gauged)
 
 
 class GaugedLearner(Learner[G, O]):
@@ -38,17 +29,9 @@ class GaugedLearner(Learner[G, O]):
 
     def learn(self, state: G, round: Round) -> G:
         loss = self.own_loss(state, round)
-        if state.opening:
-            state = self._open(state, state.opening.after(loss))
+        state = check_opening(state, loss, self.restart)
         baseline = state.baseline.after(loss, PACE)
         return replace(self.update(state, round, baseline), baseline=baseline)
 
     def restart(self, state: G) -> G:
         return self.start()
-
-    def _open(self, state: G, opening: Opening) -> G:
-        if not opening.spread:
-            return replace(state, opening=opening)
-        if baseline := opening.correction():
-            state = replace(self.restart(state), baseline=baseline)
-        return replace(state, opening=None)

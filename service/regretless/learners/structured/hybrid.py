@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from regretless.learners.arms import carry_losses
 from regretless.learners.baseline import Baseline
 from regretless.learners.interface import Context, Floats, Options, Plan, Positions, Round, Setup
+from regretless.learners.opening import Gauged
 from regretless.learners.solvers import normalised, tsallis, tsallis_level
-from regretless.learners.structured.gauged import Gauged, GaugedLearner
+from regretless.learners.structured.gauged import GaugedLearner
 
 
 class Totals(Gauged, frozen=True):

@@ -24,8 +24,9 @@ from regretless.learners.interface import (
     Round,
     Setup,
 )
+from regretless.learners.opening import Gauged
 from regretless.learners.solvers import normalised, softmin, softmin_level
-from regretless.learners.structured.gauged import Gauged, GaugedLearner
+from regretless.learners.structured.gauged import GaugedLearner
 from regretless.learners.structured.geometry import Geometry, spread
 
 EXPLORATION = 0.15
