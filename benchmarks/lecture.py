@@ -20,11 +20,10 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from rich.console import Console
 from rich.progress import track
 
-from regretless.learners.interface import Round, Setup
-from regretless.learners.registry import LEARNERS
-from regretless.learners.sampling import Sampler
+from benchmarks.ours import Ours
+from regretless.learners.interface import Kind
 from regretless_client.sim.entrants import enter
-from regretless_client.sim.environment import Fields, Move, numbered_arms
+from regretless_client.sim.environment import numbered_arms
 from regretless_client.sim.intervals import Estimate
 from regretless_client.sim.players import LocalTeam, Seat
 from regretless_client.sim.plots import STYLE, draw_estimate
@@ -43,40 +42,14 @@ Curves = dict[str, dict[str, Estimate]]
 """By panel, then by learner."""
 
 
-class ServiceLearner:
-    """The service's own learner code as a player with prompt feedback."""
-
-    def __init__(self, seat: Seat) -> None:
-        entrant = seat.entrant
-        kind = LEARNERS[entrant.name, "full" if entrant.feedback == "full" else "bandit"]
-        even = np.full(len(MEANS), 1 / len(MEANS))
-        self._learner = kind(kind.options_type(**entrant.options), Setup(even))
-        self._state = self._learner.start()
-        self._arms = np.arange(len(MEANS))
-        self._rng = np.random.default_rng([seat.seed, 1])
-
-    def choose(self, round: int) -> Move:
-        self._shares = self._learner.plan(self._state, self._arms, None).probabilities
-        self._chosen = Sampler(self._shares).draw(self._rng.random())
-        return Move(self._chosen, self._shares)
-
-    def learn(self, round: int, outcome: Fields) -> None:
-        arms, chosen = self._arms, self._chosen
-        if "losses" in outcome:
-            observed, losses = arms.tolist(), list(outcome["losses"].values())
-        else:
-            observed, losses = chosen, [outcome["loss"]]
-        note = self._learner.note(self._state, arms, self._shares, chosen, None)
-        played = Round(arms, chosen, [self._shares[chosen[0]]], observed, losses, note)
-        self._state = self._learner.learn(self._state, played)
-
-
 @cache
 def pseudo_regret(label: str, budget: float, rounds: int, seed: int) -> Floats:
     world = Corruption(arms=numbered_arms(len(MEANS)), means=MEANS, budget=budget)
     [entrant] = enter([label], world, rounds)
     seat = Seat(entrant, seed, world.start(rounds, seed, entrant.feedback))
-    play([LocalTeam({seat: ServiceLearner(seat)})], world, Schedule(rounds))
+    kind: Kind = "full" if entrant.feedback == "full" else "bandit"
+    player = Ours(world, seat.episode, seed, entrant.name, kind, **entrant.options)
+    play([LocalTeam({seat: player})], world, Schedule(rounds))
     return seat.episode.regret().pseudo
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.contestants import Entry, Ours, SquareCb, Thompson, play
+from benchmarks.contestants import Entry, SquareCb, Thompson, play
+from benchmarks.ours import Ours
 from regretless_client.sim.losses import LossEpisode, LossSequence, Oblivious, coin_flips
 from regretless_client.sim.recorded import recorded
 from regretless_client.sim.regret import Floats
