@@ -31,8 +31,7 @@ class Merger:
         loop = asyncio.get_running_loop()
         reply = loop.create_future()
         self._waiting.append((item, reply))
-        if not self._sender_is_starting:
-            self._start_sender()
+        self._start_sender()
         timer = loop.call_later(item.deadline - time.monotonic(), _expire, reply)
         try:
             return await reply

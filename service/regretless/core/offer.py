@@ -15,7 +15,6 @@ from regretless.learners.interface import Context, Floats, Note, Positions
 from regretless.learners.sampling import Sampler
 
 _REMEMBERED = 4
-_NO_NOTE = Note()
 
 
 class Offer:
@@ -72,8 +71,6 @@ class Offer:
         return self._winner[1]
 
     def note(self, problem: Problem, chosen: Sequence[int]) -> Note:
-        if not problem.learner.takes_notes:
-            return _NO_NOTE
         return problem.learner.note(self.state, self.eligible, self.played, chosen, self.context)
 
 

@@ -38,7 +38,7 @@ class Settle(Command, kw_only=True):
         """True if more may be due."""
         problem = ledger.catalogue.problem(self.problem)
         most = min(_CHUNK, _CHUNK_ARMS // len(problem.arms))
-        due = [each for each in ledger.due(problem, most) if (each.due or 0) <= self.until]
+        due = ledger.due(problem, min(ledger.tally.now, self.until), most)
         for decision in due:
             settle(ledger, problem, decision)
         return len(due) == most

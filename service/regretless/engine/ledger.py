@@ -70,10 +70,10 @@ class Ledger:
             entry = cached[key]
             self._segments[key] = entry.segment if entry and entry.version == row.version else row
 
-    def due(self, problem: Problem, most: int) -> list[Decision]:
-        """Decisions whose time is up, the earliest deadline first."""
+    def due(self, problem: Problem, until: float, most: int) -> list[Decision]:
+        """Decisions whose time is up by then, the earliest deadline first."""
         found = self._statements.read_due(
-            self.connection, problem_id=problem.id, now=self.tally.now, most=most
+            self.connection, problem_id=problem.id, now=until, most=most
         )
         found.sort(key=attrgetter("due", "time"))
         self.fetch_segments({learner_key(problem, decision.segment) for decision in found})
