@@ -14,7 +14,7 @@ from regretless_client.sim.losses import LossEpisode, LossSequence, Oblivious, c
 from regretless_client.sim.recorded import recorded
 from regretless_client.sim.regret import Floats
 from regretless_client.sim.suite import OBLIVIOUS, SUITE
-from regretless_client.tables import LossTable
+from regretless_client.tables import Options, read
 from tests.support.play import ServicePlayer, play, problem_for
 
 PHASE = 5000
@@ -103,7 +103,7 @@ def boards(tables: tuple[Path, ...]) -> dict[str, Board]:
     for at in 0, 1, 9, 999:
         wild = replace(SUITE["bern8"], generate=partial(_with_outlier, at))
         stress[f"bern8, outlier in round {at + 1}"] = Race(wild)
-    worlds = {path.stem: recorded(LossTable(path)) for path in tables}
+    worlds = {path.stem: recorded(read(path, Options(metric="loss"))) for path in tables}
     real = {
         name: Race(world, world.length or 0, score=percent_of_even_split)
         for name, world in worlds.items()

@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from regretless_client.tables import Format, Log, LogColumns, LossTable, TableError, looks_like_log
+from regretless_client.tables import Format, TableError
+from regretless_client.tables._log import Log, LogColumns, looks_like_log
+from regretless_client.tables._loss_table import LossTable
 
 CLEAN = "a,größer\n0.5,1200.25\n,-2\n"
 LOSSES = [(0.5, 1200.25), (None, -2.0)]

@@ -6,7 +6,7 @@ from regretless_client.sim.failure import SimulationError
 from regretless_client.sim.reactive import Corruption, RockPaperScissors
 from regretless_client.sim.recorded import recorded
 from regretless_client.sim.suite import BERN8_MEANS, OBLIVIOUS, odd_phases
-from regretless_client.tables import LossTable
+from regretless_client.tables import Options, read
 
 
 @pytest.mark.parametrize("name", OBLIVIOUS)
@@ -63,7 +63,7 @@ def test_the_opponent_punishes_a_habit_but_cannot_see_the_current_hand():
 
 def table(tmp_path, text, **options):
     (tmp_path / "table.csv").write_text(text)
-    return recorded(LossTable(tmp_path / "table.csv"), **options)
+    return recorded(read(tmp_path / "table.csv", Options(**options)))
 
 
 def test_an_empty_cell_is_neither_eligible_nor_reported(tmp_path):
@@ -77,7 +77,7 @@ def test_an_empty_cell_is_neither_eligible_nor_reported(tmp_path):
 
 
 def test_rewards_become_losses(tmp_path):
-    assert table(tmp_path, "a,b\n1,3\n", rewards=True).draw(1, 1).losses.tolist() == [[-1, -3]]
+    assert table(tmp_path, "a,b\n1,3\n", metric="reward").draw(1, 1).losses.tolist() == [[-1, -3]]
 
 
 def test_a_constant_table_still_has_a_range(tmp_path):

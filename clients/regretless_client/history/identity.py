@@ -14,8 +14,7 @@ from hashlib import blake2b
 from itertools import islice
 from typing import Literal
 
-from regretless_client.history.source import Source
-from regretless_client.tables import Round
+from regretless_client.tables import Reading, Round
 
 _ID = re.compile(
     r"import-(?P<series>\w{16}-(?P<start>\d*))-(?P<position>\d+)-(?P<row_fingerprint>[0-9a-f]{16})"
@@ -62,13 +61,14 @@ class Series:
 
 
 def find_series(
-    source: Source,
+    reading: Reading,
     fingerprints: "array[int]",
     stored_ids: Iterable[str],
     treat_as: Literal["new", "same"] | None,
 ) -> Series:
     # Files that start at different times are different, even if their numbers are the same.
-    start = f"{source.start:%Y%m%d%H%M}" if source.start else ""
+    first = next(reading.rounds()).time
+    start = f"{first:%Y%m%d%H%M}" if first else ""
     own = Series(f"{blake2b(fingerprints, digest_size=8).hexdigest()}-{start}")
     known: dict[str, Series] = {}
     for match in filter(None, map(_ID.fullmatch, stored_ids)):
@@ -87,8 +87,8 @@ def find_series(
         if not series.changed or treat_as == "same":
             return series
         if series.is_alike:
-            raise source.error(
-                next(islice(source.rounds(), series.first_change, None)).line,
+            raise reading.error(
+                next(islice(reading.rounds(), series.first_change, None)).line,
                 f"this row differs from an earlier import, with which {series.agreeing:,} of "
                 f"{len(series.stored):,} rows agree. Pass --treat-as same to add only the rows "
                 "that it lacks, or --treat-as new to import all of them as another file",

@@ -7,8 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from regretless_client import Problem
 from regretless_client.history.identity import fingerprint
-from regretless_client.history.source import Source
-from regretless_client.tables import Round
+from regretless_client.tables import Reading, Round
 
 # The service's own limits.
 _ANY_RANGE = (-1e15, 1e15)
@@ -27,13 +26,13 @@ class Scan:
     lacks_ids: bool = False
 
 
-def scan(source: Source, problem: Problem | None) -> Scan:
-    found = Scan(dict.fromkeys(source.arms))
+def scan(reading: Reading, problem: Problem | None) -> Scan:
+    found = Scan(dict.fromkeys(reading.arms))
     settings = problem.details if problem else {}
     low, high = (not settings.get("clip") and settings.get("range")) or _ANY_RANGE
     latest = datetime.now(UTC) + _CLOCK_SKEW
     line_of_id: dict[str, int] = {}
-    for round in source.rounds():
+    for round in reading.rounds():
         found.fingerprints.append(fingerprint(round))
         if not round.outcomes:
             found.without_outcome += 1
@@ -45,34 +44,34 @@ def scan(source: Source, problem: Problem | None) -> Scan:
                 cause = (
                     f"{outcome:g} for {arm!r} is outside the problem's range [{low:g}, {high:g}]"
                 )
-                raise source.error(round.line, cause)
+                raise reading.error(round.line, cause)
         if round.time and not _EARLIEST <= round.time <= latest:
             fault = "in the future. Check --time-zone" if round.time > latest else "too long ago"
-            raise source.error(round.line, f"{round.time} is {fault}")
-        _check_text(source, round.line, "segment", round.segment, _LONGEST_NAME)
+            raise reading.error(round.line, f"{round.time} is {fault}")
+        _check_text(reading, round.line, "segment", round.segment, _LONGEST_NAME)
         if round.id is None:
             found.lacks_ids = True
         else:
-            _check_id(source, round, line_of_id.setdefault(round.id, round.line))
+            _check_id(reading, round, line_of_id.setdefault(round.id, round.line))
     for arm, line in found.arms.items():
-        _check_text(source, line, "arm", arm, _LONGEST_NAME)
+        _check_text(reading, line, "arm", arm, _LONGEST_NAME)
     if found.without_outcome == len(found.fingerprints):
-        raise source.error(None, "no row has an outcome")
+        raise reading.error(None, "no row has an outcome")
     return found
 
 
-def _check_id(source: Source, round: Round, first_line: int) -> None:
-    _check_text(source, round.line, "id", round.id, _LONGEST_ID)
+def _check_id(reading: Reading, round: Round, first_line: int) -> None:
+    _check_text(reading, round.line, "id", round.id, _LONGEST_ID)
     if first_line != round.line:
-        raise source.error(
+        raise reading.error(
             round.line,
             f"the id {round.id!r} is also on line {first_line}. "
             "If these are different rounds, pass --id-column ''",
         )
 
 
-def _check_text(source: Source, line: int | None, role: str, text: str | None, most: int) -> None:
+def _check_text(reading: Reading, line: int | None, role: str, text: str | None, most: int) -> None:
     if text and (len(text) > most or _CONTROL_CHARACTER.search(text)):
-        raise source.error(
+        raise reading.error(
             line, f"the {role} {text[:60]!r} must be printable text of up to {most} characters"
         )

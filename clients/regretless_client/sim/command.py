@@ -7,7 +7,7 @@ from pathlib import Path
 
 from regretless_client.sim.defaults import DEFAULT_ENVIRONMENT, DEFAULT_ROUNDS
 from regretless_client.sim.failure import SimulationError
-from regretless_client.tables import add_format_arguments
+from regretless_client.tables import add_file_arguments
 
 EXTRA_PACKAGES = ("numpy", "matplotlib", "rich")
 
@@ -84,11 +84,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     server("--keep", action="store_true", help="leave the new problems on that server")
     server("--prefix", default="sim", help="starts the kept problems' names (default: %(default)s)")
 
-    table = parser.add_argument_group("what a CSV file holds").add_argument
-    table("--rewards", action="store_true", help="higher numbers are better")
-    table("--arm", action="append", default=[], metavar="COLUMN", help="play only these columns")
-    table("--ignore", action="append", default=[], metavar="COLUMN", help="this one is not an arm")
-    add_format_arguments(parser)
+    add_file_arguments(parser)
+    parser.add_argument(
+        "--rewards", dest="metric", action="store_const", const="reward", help="--metric reward"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -26,7 +26,7 @@ from regretless_client.sim.recorded import recorded
 from regretless_client.sim.runner import Schedule
 from regretless_client.sim.simulation import Result, Simulation
 from regretless_client.sim.throwaway import throwaway_server
-from regretless_client.tables import LossTable, format_from
+from regretless_client.tables import Options, options_from, read
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 STANDARD_OUTPUT = Path("-")
@@ -92,15 +92,14 @@ def _simulation(arguments: argparse.Namespace) -> Simulation:
 def _environment(arguments: argparse.Namespace) -> tuple[str, Environment]:
     name = arguments.environment
     if name in ENVIRONMENTS:
-        if arguments.rewards or arguments.arm or arguments.ignore:
-            raise SimulationError("--rewards, --arm and --ignore apply only to a CSV file.")
+        if options_from(arguments) != Options():
+            raise SimulationError("Options such as --metric and --arm apply only to a CSV file.")
         return name, ENVIRONMENTS[name]
     if not Path(name).exists():
         raise SimulationError(
             f"{name!r} is neither a file nor an environment. There are: {', '.join(ENVIRONMENTS)}."
         )
-    table = LossTable(name, format_from(arguments), arms=arguments.arm, ignore=arguments.ignore)
-    return Path(name).stem, recorded(table, rewards=arguments.rewards)
+    return Path(name).stem, recorded(read(name, options_from(arguments)))
 
 
 def _play(simulation: Simulation, arguments: argparse.Namespace) -> list[Result]:

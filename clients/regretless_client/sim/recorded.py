@@ -4,17 +4,25 @@ import numpy as np
 
 from regretless_client.sim.failure import SimulationError
 from regretless_client.sim.losses import LossSequence, Oblivious
-from regretless_client.tables import LossTable
+from regretless_client.tables import Reading
 
 LARGEST_LOSS = 1e15
 
 
-def recorded(table: LossTable, *, rewards: bool = False) -> Oblivious:
+def recorded(table: Reading) -> Oblivious:
     """Replay the rows in order. An empty cell's arm is not eligible in that round."""
-    rows = list(table)
+    if table.feedback != "full" or not table.arms:
+        raise SimulationError(
+            f"{table} The simulator needs every arm's outcome in every round. "
+            "For a log, use `regretless-client evaluate`."
+        )
+    rewards = table.require_metric() == "reward"
+    rows = list(table.rounds())
     if not rows:
         raise SimulationError("The table has no row with a number in it.")
-    cells = np.array([row.losses for row in rows], dtype=np.float64)
+    cells = np.array(
+        [[row.outcomes.get(arm) for arm in table.arms] for row in rows], dtype=np.float64
+    )
     if len(too_large := np.argwhere(abs(cells) > LARGEST_LOSS)):
         row, arm = too_large[0]
         raise SimulationError(
@@ -25,8 +33,8 @@ def recorded(table: LossTable, *, rewards: bool = False) -> Oblivious:
     low, high = float(np.nanmin(losses)), float(np.nanmax(losses))
     summary = f"Recorded {'rewards' if rewards else 'losses'}"
     summary += f" from {np.nanmin(cells):g} to {np.nanmax(cells):g}"
-    if table.ignored:
-        summary += f". Columns that are not arms: {', '.join(map(repr, table.ignored))}"
+    if table.unused:
+        summary += f". Columns that are not arms: {', '.join(map(repr, table.unused))}"
     return Oblivious(
         summary=summary,
         arms=table.arms,

@@ -1,26 +1,27 @@
-"""The one reader of CSV files: loss tables, and logs of (arm, outcome, probability).
+"""The one reader of files, for `import`, `simulate` and `evaluate`.
 
-    table = LossTable("losses.csv")
-    for row in table:
-        print(dict(zip(table.arms, row.losses)))
+    reading = read("clicks.csv")
+    print(reading)
+    for decision in reading.decisions():
+        print(decision.arm, decision.outcome, decision.probability)
 
 Files are streamed, and may be iterated more than once. A fault raises `TableError`.
 """
 
-from regretless_client.tables._log import Log, LogColumns, Round, looks_like_log
-from regretless_client.tables._loss_table import LossRow, LossTable
-from regretless_client.tables._options import add_format_arguments, format_from
+from regretless_client.tables._options import Options, add_file_arguments, options_from
+from regretless_client.tables._reader import read
+from regretless_client.tables._reading import LoggedDecision, Metric, Reading, Round
 from regretless_client.tables._sheet import Format, TableError
 
 __all__ = [
     "Format",
-    "Log",
-    "LogColumns",
-    "LossRow",
-    "LossTable",
+    "LoggedDecision",
+    "Metric",
+    "Options",
+    "Reading",
     "Round",
     "TableError",
-    "add_format_arguments",
-    "format_from",
-    "looks_like_log",
+    "add_file_arguments",
+    "options_from",
+    "read",
 ]

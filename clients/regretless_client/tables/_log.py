@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, tzinfo
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from regretless_client.tables import _export
+from regretless_client.tables._reading import Round
 from regretless_client.tables._sheet import Format, Row, Sheet, is_blank
 
 _LOSS_NAMES = ("loss", "losses", "cost", "error", "latency", "latency_ms")
@@ -45,17 +45,6 @@ class LogColumns:
     id: str | None = None
 
 
-class Round(NamedTuple):
-    line: int
-    outcomes: dict[str, float]
-    """By arm. It is empty for a decision whose outcome the log does not have."""
-    probability: float | None = None
-    segment: str | None = None
-    time: datetime | None = None
-    id: str | None = None
-    context: dict[str, float | str] | None = None
-
-
 def _guess(sheet: Sheet, role: str) -> str | None:
     spelled = {re.sub(r"[\s-]+", "_", name.lower()): name for name in sheet.names}
     return next((spelled[name] for name in _USUAL_NAMES[role] if name in spelled), None)
@@ -82,10 +71,6 @@ class Log:
         self._sheet = sheet = Sheet(path, format or Format())
         self._zone = zone
         self._time_format = time_format
-        self._is_export = _export.is_export(sheet.names)
-        if self._is_export and {"choices", "predictions"}.intersection(sheet.names):
-            raise sheet.error(None, "an export of slates, duels or blends cannot be read back")
-        self.has_context = self._is_export and "context" in sheet.names
         self.columns: dict[str, str] = {}
         for role, given in asdict(columns or LogColumns()).items():
             if name := _guess(sheet, role) if given is None else given:
@@ -96,7 +81,6 @@ class Log:
                     f"cannot tell which of {sheet.names[:30]} is the {role}. "
                     f"Pass --{role}-column, or --kind table if each column is an arm",
                 )
-        self.has_every_arm = self._is_export and self.columns["outcome"] in ("losses", "rewards")
         self._at = {role: sheet.column(name) for role, name in self.columns.items()}
         numeric = [self._at[role] for role in ("outcome", "probability") if role in self._at]
         self._mark = sheet.decimal_mark(numeric)
@@ -110,28 +94,22 @@ class Log:
     def __iter__(self) -> Iterator[Round]:
         sheet = self._sheet
         for row in sheet.rows():
-            counts = not self._is_export or _export.is_settled(sheet, row)
             yield Round(
                 row.line,
-                self._outcomes(row) if counts else {},
+                self._outcomes(row),
                 self._probability(row),
                 self._text(row, "segment"),
                 self._time(row),
                 self._text(row, "id"),
-                _export.object_of(sheet, row, sheet.column("context"), int, float, str)
-                if self.has_context
-                else None,
             )
 
     def _text(self, row: Row, role: str) -> str | None:
         if (column := self._at.get(role)) is None:
             return None
-        return (_export.text_of(row, column) if self._is_export else row.cells[column]) or None
+        return row.cells[column] or None
 
     def _outcomes(self, row: Row) -> dict[str, float]:
         column = self._at["outcome"]
-        if self.has_every_arm:
-            return _export.object_of(self._sheet, row, column, int, float)
         if (arm := self._text(row, "arm")) is None:
             raise self._sheet.error(row.line, f"column {self.columns['arm']!r} names no arm")
         outcome = _TRUTH.get(row.cells[column].lower())
@@ -140,7 +118,7 @@ class Log:
         return {} if outcome is None else {arm: outcome}
 
     def _probability(self, row: Row) -> float | None:
-        if (column := self._at.get("probability")) is None or self.has_every_arm:
+        if (column := self._at.get("probability")) is None:
             return None
         probability = self._sheet.number(row, column, self._mark)
         if probability is not None and not _SMALLEST_PROBABILITY <= probability <= 1:
