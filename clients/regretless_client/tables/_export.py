@@ -47,6 +47,7 @@ def read_export(path: Path, options: Options) -> Reading | None:
                 datetime.fromisoformat(row.cells[at("time")]),
                 _text(row, at("decision_id")),
                 _object(sheet, row, at("context"), int, float, str) if has_context else None,
+                arm=_text(row, at("arm")) or None,
             )
 
     return Reading(

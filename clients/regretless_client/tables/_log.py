@@ -101,6 +101,7 @@ class Log:
                 self._text(row, "segment"),
                 self._time(row),
                 self._text(row, "id"),
+                arm=self._text(row, "arm"),
             )
 
     def _text(self, row: Row, role: str) -> str | None:

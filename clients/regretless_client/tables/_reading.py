@@ -28,6 +28,8 @@ class Round(NamedTuple):
     """How many identical rounds this one stands for. Only totals have more than one."""
     fields: Mapping[str, Any] | None = None
     """The outcome as the fields of POST /feedback, where `outcomes` cannot express it."""
+    arm: str | None = None
+    """The arm that a log says was played. `evaluate` needs it also where there is no outcome."""
 
 
 class LoggedDecision(NamedTuple):
