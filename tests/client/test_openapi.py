@@ -168,7 +168,7 @@ def test_files_are_checked_for_times_that_the_service_takes(server):
 
 
 def test_the_simulators_problem_names_fit(properties):
-    longest = served.LONGEST_STEM + len(".9999")
+    longest = scratch.LONGEST_STEM + len(".9999")
 
     assert longest <= properties["SelectRequest"]["problem"]["maxLength"]
 

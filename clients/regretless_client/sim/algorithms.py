@@ -69,8 +69,7 @@ def _default_algorithms(environment: Environment, feedback: str | None) -> list[
 def _parse_algorithm(
     label: str, feedback: str, environment: Environment, rounds: int
 ) -> AlgorithmSpec:
-    name, *pairs = label.split(":")
-    options = dict(_option(label, pair) for pair in pairs)
+    name, options = parse_label(label)
     if name in BASELINES and options:
         raise SimulationError(f"{label}: {name} takes no options.")
     if name in TAKE_A_HORIZON and "rate" not in options:
@@ -79,6 +78,12 @@ def _parse_algorithm(
         name != environment.algorithm and feedback == "bandit" and environment.picks == 1
     )
     return AlgorithmSpec(label, name, options, feedback, ignores_structure)
+
+
+def parse_label(label: str) -> tuple[str, dict[str, Any]]:
+    """The name and the options in a label such as `hedge:rate=0.1`."""
+    name, *pairs = label.split(":")
+    return name, dict(_option(label, pair) for pair in pairs)
 
 
 def _option(label: str, pair: str) -> tuple[str, Any]:

@@ -1,15 +1,11 @@
 """The options of `regretless-client simulate`. Importable without the "sim" extra."""
 
 import argparse
-import importlib.util
-from collections.abc import Callable
-from pathlib import Path
 
+from regretless_client.sim.arguments import labels, new_file, require_extra, within
 from regretless_client.sim.defaults import DEFAULT_ENVIRONMENT, DEFAULT_ROUNDS
 from regretless_client.sim.failure import SimulationError
 from regretless_client.tables import add_file_arguments
-
-EXTRA_PACKAGES = ("numpy", "matplotlib", "rich")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-a",
         "--algorithms",
         action="extend",
-        type=lambda text: [label.strip() for label in text.split(",") if label.strip()],
+        type=labels,
         default=[],
         metavar="A,B",
         help="the server's learners, with any options (hedge:rate=0.1), and the local baselines "
@@ -34,49 +30,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     play(
         "--rounds",
-        type=_within(int, 1, 10**7),
+        type=within(int, 1, 10**7),
         metavar="T",
         help=f"default: {DEFAULT_ROUNDS}, or all of a table",
     )
     play(
         "--seeds",
-        type=_within(int, 1, 1000),
+        type=within(int, 1, 1000),
         default=5,
         metavar="N",
         help="runs of each algorithm (default: %(default)s)",
     )
     play(
         "--seed",
-        type=_within(int, 0, 2**62),
+        type=within(int, 0, 2**62),
         default=1,
         help="the first run's seed (default: %(default)s)",
     )
     play("--feedback", metavar="KIND", help="bandit or full, for learners that take either")
     play(
         "--budget",
-        type=_within(float, 0, float("inf")),
+        type=within(float, 0, float("inf")),
         metavar="C",
         help="what the `corruption` environment may spend; inf for no limit",
     )
 
     timing = parser.add_argument_group("when feedback arrives (default: before the next select)")
     timing.add_argument(
-        "--delay", type=_within(int, 0, 10**7), metavar="N", help="send it N rounds late"
+        "--delay", type=within(int, 0, 10**7), metavar="N", help="send it N rounds late"
     )
     timing.add_argument(
-        "--drop", type=_within(float, 0, 1), default=0.0, metavar="P", help="lose this share of it"
+        "--drop", type=within(float, 0, 1), default=0.0, metavar="P", help="lose this share of it"
     )
     timing.add_argument(
         "--batch",
-        type=_within(int, 1, 10_000),
+        type=within(int, 1, 10_000),
         default=1,
         metavar="N",
         help="decide N rounds at a time: quicker, but nothing is learned in between",
     )
 
     output = parser.add_argument_group("output").add_argument
-    output("--json", type=_new_file, metavar="FILE", help="write the results; - for stdout")
-    output("--plot", type=_new_file, metavar="FILE", help="draw regret and traffic (.png, .svg)")
+    output("--json", type=new_file, metavar="FILE", help="write the results; - for stdout")
+    output("--plot", type=new_file, metavar="FILE", help="draw regret and traffic (.png, .svg)")
 
     server = parser.add_argument_group("the server (default: a throwaway one)").add_argument
     server("--url", help="play against this server, with the admin key in REGRETLESS_API_KEY")
@@ -91,11 +87,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if missing := [name for name in EXTRA_PACKAGES if importlib.util.find_spec(name) is None]:
-        raise SimulationError(
-            f"The simulator needs {', '.join(missing)}. Install the client with its `sim` extra: "
-            "pip install './clients[sim]' in the repository."
-        )
+    require_extra("The simulator")
     from regretless_client.sim.execution import execute
 
     try:
@@ -103,21 +95,3 @@ def run(arguments: argparse.Namespace) -> int:
     except MemoryError as error:
         raise SimulationError("Out of memory. Use fewer --rounds or --seeds.") from error
     return 0
-
-
-def _within(kind: type[float], low: float, high: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not low <= kind(text) <= high:
-            raise argparse.ArgumentTypeError(f"{text} is not between {low:,} and {high:,}")
-        return kind(text)
-
-    number.__name__ = kind.__name__  # argparse quotes it when the text is no number.
-    return number
-
-
-def _new_file(text: str) -> Path:
-    """An output path. It is checked now, so that a long run cannot end with nowhere to write."""
-    path = Path(text)
-    if path.is_dir() or not path.parent.is_dir():
-        raise argparse.ArgumentTypeError(f"{text} must name a file in a folder that exists")
-    return path

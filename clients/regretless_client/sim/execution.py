@@ -1,17 +1,10 @@
 """What `regretless-client simulate` does with its options."""
 
 import argparse
-import json
-import signal
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from regretless_client import Client
@@ -25,11 +18,9 @@ from regretless_client.sim.reactive import Corruption
 from regretless_client.sim.recorded import recorded
 from regretless_client.sim.runner import Schedule
 from regretless_client.sim.simulation import Result, Simulation
+from regretless_client.sim.terminal import check_outputs, long_run, show
 from regretless_client.sim.throwaway import throwaway_server
 from regretless_client.tables import Options, options_from, read
-
-PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-STANDARD_OUTPUT = Path("-")
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -39,13 +30,7 @@ def execute(arguments: argparse.Namespace) -> None:
     _check_destinations(arguments)
     simulation = _simulation(arguments)
     results = _play(simulation, arguments)
-    Console(stderr=arguments.json == STANDARD_OUTPUT).print(report.as_text(simulation, results))
-    if arguments.json:
-        text = json.dumps(report.as_json(simulation, results))
-        if arguments.json == STANDARD_OUTPUT:
-            print(text)
-        else:
-            arguments.json.write_text(f"{text}\n")
+    show(report.as_text(simulation, results), report.as_json(simulation, results), arguments.json)
     if arguments.plot:
         from regretless_client.sim.plots import save_figure  # Matplotlib is slow to import.
 
@@ -62,10 +47,7 @@ def _catalogue() -> Table:
 def _check_destinations(arguments: argparse.Namespace) -> None:
     if not arguments.url and (arguments.keep or arguments.api_key):
         raise SimulationError("--keep and --api-key are for a running server. Pass its --url.")
-    if arguments.plot and arguments.plot.suffix.lower() not in PLOT_SUFFIXES:
-        raise SimulationError(f"--plot needs a name that ends in {' or '.join(PLOT_SUFFIXES)}.")
-    if arguments.json and arguments.json.resolve() == Path(arguments.environment).resolve():
-        raise SimulationError("--json names the table itself. Choose another file.")
+    check_outputs(arguments, Path(arguments.environment))
 
 
 def _simulation(arguments: argparse.Namespace) -> Simulation:
@@ -103,18 +85,7 @@ def _environment(arguments: argparse.Namespace) -> tuple[str, Environment]:
 
 
 def _play(simulation: Simulation, arguments: argparse.Namespace) -> list[Result]:
-    console = Console(stderr=True)
-    progress = Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    )
-    advance = partial(
-        progress.advance, progress.add_task("Playing", total=simulation.schedule.rounds)
-    )
-    with _unwinding_on_signals(), progress:
+    with long_run("Playing", simulation.schedule.rounds) as advance:
         if arguments.url:
             with Client(arguments.url, arguments.api_key) as client:
                 return simulation.run(client, arguments.prefix if arguments.keep else None, advance)
@@ -123,20 +94,3 @@ def _play(simulation: Simulation, arguments: argparse.Namespace) -> list[Result]
             # after Ctrl-C, which stops the server too.
             results = simulation.run(client, arguments.prefix, advance)
         return [replace(result, problems=()) for result in results]
-
-
-@contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
-    """Run the clean-up on SIGTERM and SIGHUP, which would leave a server or problems behind."""
-    fatal = [
-        number
-        for number in signal.Signals
-        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL
-    ]
-    for number in fatal:
-        signal.signal(number, lambda received, frame: sys.exit(128 + received))
-    try:
-        yield
-    finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)

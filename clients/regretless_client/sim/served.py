@@ -1,9 +1,7 @@
 """Players that are problems on a server. All of them share each batch request."""
 
-import itertools
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import cast
 
 import numpy as np
@@ -12,18 +10,12 @@ from regretless_client import (
     Client,
     Decision,
     FeedbackRequest,
-    InvalidRequestError,
-    NotFoundError,
-    RegretlessError,
     SelectRequest,
 )
 from regretless_client.sim.environment import Environment, Fields, Move
-from regretless_client.sim.failure import SimulationError
 from regretless_client.sim.players import Run, RunRound
 from regretless_client.sim.published import PUBLISHED_FEEDBACK
-
-LONGEST_STEM = 120
-"""Leaves room for a counter in a name's 128 characters."""
+from regretless_client.sim.scratch import scratch_problems
 
 
 class ServerPlayers:
@@ -75,42 +67,16 @@ def server_players(
 ) -> Iterator[ServerPlayers]:
     """Create a new problem for each run. Unless kept, they are deleted however the run ends."""
     several_seeds = len({run.seed for run in runs}) > 1
-    problems: dict[Run, str] = {}
-    with ExitStack() as cleanup:
-        cleanup.callback(_delete, client, problems.values())
+    with scratch_problems(client) as scratch:
+        problems = {}
         for run in runs:
-            seed = f"-seed{run.seed}" if several_seeds else ""
-            name = problems[run] = _unused_name(client, f"{prefix}-{run.algorithm.label}{seed}")
-            try:
-                client.put_problem(name, **_settings(environment, run))
-            except InvalidRequestError as error:
-                label = run.algorithm.label
-                raise SimulationError(f"The server refuses {label}: {error.detail}") from error
+            label, seed = run.algorithm.label, f"-seed{run.seed}" if several_seeds else ""
+            problems[run] = scratch.create(
+                f"{prefix}-{label}{seed}", label, _settings(environment, run)
+            )
         if keep:
-            cleanup.pop_all()
+            scratch.keep()
         yield ServerPlayers(client, environment.arms, problems)
-
-
-def _unused_name(client: Client, preferred: str) -> str:
-    """A name that no problem has yet, since a PUT would alter an existing problem."""
-    stem = re.sub(r"[^A-Za-z0-9._-]+", "-", preferred).lstrip("._-")[:LONGEST_STEM]
-    name, counter = stem, itertools.count(2)
-    with suppress(NotFoundError):
-        while client.get_problem(name):
-            name = f"{stem}.{next(counter)}"
-    return name
-
-
-def _delete(client: Client, names: Iterable[str]) -> None:
-    """Delete the problems. Stop at the first failure, rather than wait out a timeout for each."""
-    left = list(names)
-    try:
-        while left:
-            with suppress(NotFoundError):
-                client.delete_problem(left[-1])
-            left.pop()
-    except RegretlessError as error:
-        raise SimulationError(f"{error} Problems left to delete: {', '.join(left)}") from error
 
 
 def _settings(environment: Environment, run: Run) -> Fields:
