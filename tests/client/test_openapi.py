@@ -11,7 +11,7 @@ import regretless_client as sdk
 from regretless.core import limits
 from regretless_client import _batches, _bodies, _core, _errors, _exchange, _fields
 from regretless_client.history import importer, scan
-from regretless_client.sim import recorded, served
+from regretless_client.sim import recorded, scratch
 from regretless_client.sim.catalogue import ENVIRONMENTS
 from regretless_client.tables import _log
 from tests.support.api import Problem, ok, refusal
