@@ -76,6 +76,8 @@ class Round(Struct, frozen=True):
     context: Context | None = None
     actual: float | None = None
     """The true value, where the arms are forecasters."""
+    count: int = 1
+    """How many identical rounds it stands for. Above 1 only in history with no probabilities."""
 
 
 class State(Struct, frozen=True, forbid_unknown_fields=True):
@@ -108,6 +110,8 @@ class Learner(ABC, Generic[S, O]):
     """`note` is called only when this is set."""
     takes_history: ClassVar[bool] = True
     """Learns from rounds that it did not choose."""
+    takes_counts: ClassVar[bool] = False
+    """Honours `Round.count`. Other learners' problems refuse a count."""
     uses_context: ClassVar[bool] = False
     """Its plan depends on the request's context. Other learners' problems refuse a context."""
     uses_features: ClassVar[bool] = False

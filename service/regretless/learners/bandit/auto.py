@@ -77,6 +77,7 @@ class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
     state_type = AutoBanditState
     state_version = 2
     upgrades = (_from_v1,)
+    takes_counts = True
     level_step_size = 0.035
 
     def start(self) -> AutoBanditState:
@@ -102,9 +103,13 @@ class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
 
     def update(self, state: AutoBanditState, round: Round, before: LossScale) -> AutoBanditState:
         arm, arms, scale = round.observed[0], len(self.setup.prior), state.scale
-        residual, loss = before.residual(round.losses[0]), before.clipped(round.losses[0])
+        residual, loss = (
+            before.residual(round.losses[0]),
+            before.clipped(round.losses[0], round.count),
+        )
         if round.probabilities is None:
-            return replace(state, history=(state.history or ArmMeans.empty(arms)).after(arm, loss))
+            means = state.history or ArmMeans.empty(arms)
+            return replace(state, history=means.after(arm, loss, round.count))
 
         probability = round.probabilities[0]
         weight = self._weight(state.estimates, scale, arm, probability)

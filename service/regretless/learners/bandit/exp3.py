@@ -27,6 +27,7 @@ class Exp3(Learner[WeightedLosses, Exp3Options]):
     kind = "bandit"
     options_type = Exp3Options
     state_type = WeightedLosses
+    takes_counts = True
 
     def start(self) -> WeightedLosses:
         return WeightedLosses.empty(len(self.setup.prior))

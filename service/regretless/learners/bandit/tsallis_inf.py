@@ -41,6 +41,7 @@ class TsallisInf(Learner[WeightedLosses, TsallisInfOptions]):
     options_type = TsallisInfOptions
     state_type = WeightedLosses
     takes_notes = True
+    takes_counts = True
 
     def start(self) -> WeightedLosses:
         return WeightedLosses.empty(len(self.setup.prior))

@@ -37,6 +37,7 @@ class Ucb1(Learner[Ucb1State, Options]):
     kind = "bandit"
     options_type = Options
     state_type = Ucb1State
+    takes_counts = True
     is_randomised = False
 
     def start(self) -> Ucb1State:
@@ -54,6 +55,6 @@ class Ucb1(Learner[Ucb1State, Options]):
 
     def learn(self, state: Ucb1State, round: Round) -> Ucb1State:
         counts, sums = state.counts.copy(), state.sums.copy()
-        counts[round.observed[0]] += 1
-        sums[round.observed[0]] += round.losses[0]
-        return Ucb1State(counts, sums, state.rounds + 1)
+        counts[round.observed[0]] += round.count
+        sums[round.observed[0]] += round.count * round.losses[0]
+        return Ucb1State(counts, sums, state.rounds + round.count)

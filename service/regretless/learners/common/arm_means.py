@@ -14,11 +14,11 @@ class ArmMeans(State, frozen=True):
     def empty(arms: int) -> "ArmMeans":
         return ArmMeans(np.zeros(arms), np.zeros(arms))
 
-    def after(self, arm: int, value: float) -> "ArmMeans":
+    def after(self, arm: int, value: float, times: int = 1) -> "ArmMeans":
         counts, means = self.counts.copy(), self.means.copy()
-        counts[arm] = count = counts.item(arm) + 1
+        counts[arm] = count = counts.item(arm) + times
         mean = means.item(arm)
-        means[arm] = mean + (value - mean) / count
+        means[arm] = mean + (value - mean) * times / count
         return ArmMeans(counts, means)
 
     def merged(self, other: "ArmMeans") -> "ArmMeans":

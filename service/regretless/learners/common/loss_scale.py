@@ -56,16 +56,18 @@ class LossScale(State, frozen=True):
     def deviation(self) -> float:
         return self.residual_norm / math.sqrt(self.count or 1)
 
-    def residual(self, loss: float) -> float:
-        """loss − level, clipped if it is an outlier."""
+    def residual(self, loss: float, times: int = 1) -> float:
+        """loss − level, clipped if it is an outlier. The limit grows each time that it comes."""
         if not self.count:
             return 0.0
-        limit = LIMIT_GROWTH * self.max_residual or math.inf
+        limit = (
+            LIMIT_GROWTH if times == 1 else LIMIT_GROWTH ** min(times, 100)
+        ) * self.max_residual or math.inf
         return max(-limit, min(limit, loss - self.level))
 
-    def clipped(self, loss: float) -> float:
+    def clipped(self, loss: float, times: int = 1) -> float:
         """The loss itself, moved towards the level if it is an outlier."""
-        return self.level + self.residual(loss) if self.count else loss
+        return self.level + self.residual(loss, times) if self.count else loss
 
     def after(self, loss: float, step_size: float) -> "LossScale":
         """The level is a moving average of about the last 1/step_size losses."""
@@ -82,6 +84,23 @@ class LossScale(State, frozen=True):
         norm = math.hypot(self.residual_norm, residual)
         largest = max(self.max_residual, abs(residual))
         return LossScale(level, norm, largest, count, tail, tail_weight)
+
+    def pooled(self, loss: float, times: int) -> "LossScale":
+        """As if that many equal losses had been spread evenly among the earlier ones."""
+        if not self.count:
+            return LossScale(loss, 0.0, 0.0, float(times), 0.0, 0.0)
+        residual, count = self.residual(loss, times), self.count + times
+        shift = residual * times / count
+        norm = math.hypot(self.residual_norm, residual * math.sqrt(self.count * times / count))
+        # Two groups can lie below the new level: the earlier tail, and the new losses. A residual
+        # weighs its size times its place in the order, which on average is half the count.
+        tail = self.lower_tail
+        in_tail = 2 * self.lower_tail_weight / (tail * self.count) if tail else self.count
+        old, new = max(0.0, tail + shift), max(0.0, shift - residual)
+        mass = in_tail * old + times * new
+        tail = old + (new - old) * (times * new / mass) if mass else 0.0
+        largest = max(self.max_residual, abs(residual))
+        return LossScale(self.level + shift, norm, largest, count, tail, mass * count / 2)
 
     def discounted_to(self, count: float) -> "LossScale":
         """The same estimates, held no more firmly than `count` losses would hold them."""

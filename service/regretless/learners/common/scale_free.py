@@ -50,13 +50,19 @@ class ScaleFreeLearner(Learner[S, O]):
 
     def learn(self, state: S, round: Round) -> S:
         loss, before = self.own_loss(state, round), state.scale
-        if state.first_extremes is not None:
+        # Twice is enough to show that a loss is no lone outlier.
+        for _ in range(min(round.count, 2)):
+            if state.first_extremes is None:
+                break
             extremes, corrected = check_first_losses(state.first_extremes, loss)
             if corrected:
                 state, before = self.start_again(state), corrected
             state = replace(state, first_extremes=extremes)
-        state = replace(state, scale=before.after(loss, self.level_step_size))
-        return self.update(state, round, before)
+        if self.takes_counts and round.probabilities is None:  # Such history has no order.
+            scale = before.pooled(loss, round.count)
+        else:
+            scale = before.after(loss, self.level_step_size)
+        return self.update(replace(state, scale=scale), round, before)
 
 
 def scaled_state_from_v1(fields: StoredFields) -> StoredFields:

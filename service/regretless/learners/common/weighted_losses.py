@@ -37,7 +37,8 @@ class WeightedLosses(State, frozen=True):
         arms = len(self.losses)
         if round.probabilities is None:
             history = self.history or ArmMeans.empty(arms)
-            return replace(self, history=history.after(round.observed[0], round.losses[0]))
+            history = history.after(round.observed[0], round.losses[0], round.count)
+            return replace(self, history=history)
         weight = importance_weight(round.probabilities[0], arms, self.rounds)
         losses = self.losses + importance_weighted(round, weight, arms, round.note.by_arm)
         return WeightedLosses(losses, self.rounds + 1, self.history)
