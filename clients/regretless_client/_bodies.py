@@ -53,6 +53,7 @@ _CONVERTERS: dict[str, _values.Convert] = {
     **_each("range features", partial(_values.listed, convert=_values.number)),
     **_each("losses rewards predictions", _by_arm),
     **_each("metadata tie probability occurred_at", _values.plain),
+    "count": _values.whole,
     "context": partial(_values.mapping, convert=_values.plain),
     "deadline": _settings,
     "retention_days": _values.days,

@@ -3,7 +3,16 @@
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from enum import Enum
-from typing import Any, Literal, NotRequired, Protocol, Required, SupportsFloat, TypedDict
+from typing import (
+    Any,
+    Literal,
+    NotRequired,
+    Protocol,
+    Required,
+    SupportsFloat,
+    SupportsInt,
+    TypedDict,
+)
 from uuid import UUID
 
 from regretless_client._replies import Decision
@@ -107,6 +116,8 @@ class RoundOptions(Outcome, total=False):
     arm: Name
     probability: SupportsFloat | None
     context: Keyed | None
+    eligible: Iterable[Name] | None
+    count: SupportsInt | None
 
 
 class RoundRequest(RoundOptions, total=False):

@@ -106,6 +106,12 @@ def number(value: Any) -> Any:
     return number_or_missing(present(value))
 
 
+def whole(value: Any) -> Any:
+    """pandas holds a column of integers as floats once one of them is missing."""
+    converted = plain(value)
+    return int(converted) if type(converted) is float and converted.is_integer() else converted
+
+
 def days(value: Any) -> Any:
     is_duration = isinstance(value, timedelta) or _array_kind(value) == "m"
     return present(value) / _SECONDS_A_DAY if is_duration else present(value)

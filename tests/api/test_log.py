@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import io
 
 import pytest
@@ -60,3 +61,63 @@ def test_refusals_come_before_the_stream(problem):
     for parameters in ({"format": "xml"}, {"from": "yesterday"}):
         response = problem.http.get(f"{problem.path}/decisions", params=parameters)
         assert next(iter(parameters)) in refusal(response, 422)
+
+
+def test_a_record_lists_the_arms_that_were_eligible_at_the_time(problem):
+    problem.create(["a", "b", "c"]).select()
+    ok(problem.patch(arms={"a": {"paused": True}}, add_arms=["d"], remove_arms=["c"]))
+    problem.select()
+    shown = problem.select(eligible=["a", "d"], include_distribution=True)["distribution"]
+    log = problem.log()
+    assert [each["eligible"] for each in log] == [["a", "b", "c"], ["b", "d"], ["d"]]
+    assert [each.get("distribution") for each in log] == [None, None, {"d": shown["d"]}]
+
+
+def test_a_total_is_one_record_and_counts_in_full(problem):
+    problem.create(metric="reward", deadline="never")
+    totals = [("a", 1, 50), ("a", 0, 950), ("b", 1, 2 * 10**8), ("b", 0, 8 * 10**8)]
+    problem.batch(
+        "/feedback",
+        [{"round_id": f"{a}{r}", "arm": a, "reward": r, "count": n} for a, r, n in totals],
+    )
+    report = ok(problem.http.get(f"{problem.path}/report"))
+    assert [int(row["count"]) for row in as_csv(problem)] == [count for *_, count in totals]
+    assert report["counts"]["learned"] == problem.get()["learned"] == 10**9 + 1000
+    assert [arm["plain_mean"] for arm in report["arms"]] == [0.05, 0.2]
+    assert problem.get()["distribution"]["b"] > 0.9
+
+
+def version(text):
+    return f"v{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def test_a_retry_gets_the_value_that_the_log_names(problem):
+    values = [None, {"size": 1}, "two", {"size": 1}, "four"]
+    problem.create(["a", "other"])
+    for number, value in enumerate(values):
+        ok(problem.patch(arms={"a": {"value": value}}))
+        problem.select(decision_id=number, eligible=["a"])
+    for change in ({}, {"remove_arms": ["a"]}):
+        ok(problem.patch(**change))
+        assert [problem.select(decision_id=n, eligible=["a"])["value"] for n in range(5)] == values
+    one, two, four = map(version, ['{"size":1}', '"two"', '"four"'])
+    assert [each["value_version"] for each in problem.log()] == [None, one, two, one, four]
+
+
+def test_each_choice_has_its_own_version(problem):
+    first = problem.create({"a": {"value": 1}, "b": {"value": 2}, "c": {}}, choose=2).select(
+        decision_id="d", eligible=["a", "b"]
+    )
+    ok(problem.patch(arms={"a": {"value": 3}, "b": {"value": 4}}))
+    assert problem.select(decision_id="d", eligible=["a", "b"]) == first | {
+        "assignment": "repeated"
+    }
+    logged = {each["arm"]: each["value_version"] for each in problem.log()[0]["choices"]}
+    assert logged == {"a": version("1"), "b": version("2")}
+
+
+def test_a_unit_follows_a_change_of_value(problem):
+    problem.create({"a": {"value": 1}}).select(unit="u")
+    ok(problem.patch(arms={"a": {"value": 2}}))
+    assert problem.select(unit="u")["value"] == 2
+    assert [each["value_version"] for each in problem.log()] == [version("1")]

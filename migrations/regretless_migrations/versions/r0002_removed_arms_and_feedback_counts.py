@@ -1,4 +1,4 @@
-"""Removed arms get a table of their own, and totals count what the warnings need."""
+"""Removed arms and replaced values get tables, and totals count what the warnings need."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -22,6 +22,15 @@ def upgrade() -> None:
     )
     op.create_index("removed_arms_rank", "removed_arms", ["problem_id", "rank", "id"])
     op.create_index("removed_arms_name", "removed_arms", ["problem_id", "name", "id"])
+
+    op.create_table(
+        "replaced_values",
+        sa.Column("problem_id", sa.BigInteger, nullable=False, autoincrement=False),
+        sa.Column("arm", sa.BigInteger, nullable=False, autoincrement=False),
+        sa.Column("version", _Key, nullable=False),
+        sa.Column("value", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("problem_id", "arm", "version", name="replaced_values_key"),
+    )
 
     counts = ("removals", "imported", "answered", "foregone", "single_arm", "ignored_attributes")
     with op.batch_alter_table("totals", table_kwargs={"sqlite_with_rowid": False}) as totals:

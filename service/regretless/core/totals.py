@@ -130,11 +130,11 @@ class Increments:
         return rows
 
     def count_decision(self, decision: Decision, choice: Choice) -> None:
-        self.counters[decision.problem_id, "decisions"] += 1
+        self.counters[decision.problem_id, "decisions"] += choice.count
         for row in self._rows(decision, _first_arm(choice)):
-            row.decisions += 1
-            row.imported += decision.imported is not None
-            row.picks += bool(choice.arms)
+            row.decisions += choice.count
+            row.imported += 0 if decision.imported is None else choice.count
+            row.picks += choice.count if choice.arms else 0
         for arm in choice.arms[1:]:
             for row in self._rows(decision, arm):
                 row.picks += 1
@@ -158,11 +158,12 @@ class Increments:
     ) -> None:
         is_learned = not outcome.is_unanswered_foregone
         is_defaulted = is_learned and decision.status == "defaulted"
-        self.counters[decision.problem_id, "learned"] += is_learned
+        learned = choice.count if is_learned else 0
+        self.counters[decision.problem_id, "learned"] += learned
         if is_defaulted:
             self.counters[decision.problem_id, "defaulted"] += 1
         for row in self._rows(decision, _first_arm(choice)):
-            row.learned += is_learned
+            row.learned += learned
             row.foregone += not is_learned
             row.defaulted += is_defaulted
             row.single_arm += score.is_single_arm
@@ -172,7 +173,7 @@ class Increments:
                 row.picks -= len(choice.arms)
         for observed in score.observations:
             for row in self._rows(decision, observed.arm):
-                _add(row, observed, score)
+                _add(row, observed, score, choice.count)
         spans, removals = spans_and_removals(score.eligible)
         for place, edge in enumerate(spans):
             # A span counts for every id below its end, less every id below its start.
@@ -200,15 +201,16 @@ def _first_arm(choice: Choice) -> int:
     return choice.arms[0] if choice.arms else NO_ARM
 
 
-def _add(row: Total, observed: Observation, score: Score) -> None:
+def _add(row: Total, observed: Observation, score: Score, count: int) -> None:
+    """A count above 1 comes only with no probability, so with no weight and no comparison."""
     y, w = observed.outcome, observed.weight
     yy = y * y
     row.picks += observed.share
-    row.n += 1
-    row.negative += y < 0
-    row.y += y
-    row.yy += yy
-    row.yyy += yy * y
+    row.n += count
+    row.negative += count if y < 0 else 0
+    row.y += count * y
+    row.yy += count * yy
+    row.yyy += count * yy * y
     if w:
         ww, v = w * w, w * score.even_share
         row.weighted += 1

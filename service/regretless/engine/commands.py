@@ -105,6 +105,8 @@ class Feedback(Command, kw_only=True):
         return cls(request.problem, decision_id, request.unit, request.segment, request=request)
 
     def run(self, work: DatabaseUnitOfWork) -> bytes:
+        if self.request.eligible:
+            work.meter.done += _work_on(self.request.eligible)
         return _encode(give_feedback(work, work.problems.problem(self.problem), self.request))
 
 

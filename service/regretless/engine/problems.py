@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from regretless.core import limits
 from regretless.core.errors import unknown_problem
+from regretless.core.problems.arm_values import version_of
 from regretless.core.problems.definition import Definition, Roster
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.removed_arms import Archive
@@ -34,6 +35,7 @@ class Problems:
         self._rewritten: dict[int, ProblemRow] = {}
         self._recounted: dict[int, ProblemRow] = {}
         self._to_archive: dict[int, list[RemovedArmRow]] = {}
+        self._replaced: dict[tuple[int, int, str], str | None] = {}
 
     def load(self, names: Iterable[str], to_lock: set[str]) -> None:
         """Lock first and read afterwards. A problem that is locked elsewhere is only read."""
@@ -86,7 +88,8 @@ class Problems:
             len(row.roster) + _BYTES_AN_ARM * len(problem.arms)
         ) / costs.BYTES_PER_UNIT
         self._problems[row.name] = problem
-        if not self._to_archive.get(row.id):  # Or it is not yet as it will be stored.
+        # With anything still to archive, it is not yet as it will be stored.
+        if not (self._to_archive.get(row.id) or problem.definition.roster.replaced):
             self._cache.keep_problem(problem, len(row.roster))
         return problem
 
@@ -98,6 +101,8 @@ class Problems:
             old.id if old else ids.problem_id(), name, ids.version(), definition, self._archive
         )
         roster, self._to_archive[problem.id] = _archived(problem.id, definition.roster)
+        for arm in definition.roster.replaced:
+            self._replaced[problem.id, arm.id, version_of(arm.value)] = arm.value
         is_timed = (
             problem.deadline or problem.feedback_model.has_foregone_rounds or (old and old.timed)
         )
@@ -140,6 +145,8 @@ class Problems:
         self._statements.write_problems(self._connection, rewritten)
         archived = [row for rows in self._to_archive.values() for row in rows]
         self._statements.insert_removed_arms(self._connection, archived)
+        replaced = [(*key, value) for key, value in self._replaced.items()]
+        self._statements.write_replaced_values(self._connection, replaced)
         counts = [row for row in self._recounted.values() if row.id not in self._rewritten]
         self._statements.write_segment_counts(self._connection, counts)
 

@@ -1,4 +1,4 @@
-"""Reading the arms that problems have removed. A row, once written, never changes."""
+"""Reading removed arms and replaced values. A row, once written, never changes."""
 
 from collections.abc import Callable, Collection
 
@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from regretless.store.bulk import R, read
 from regretless.store.dialects import Dialect, Query
-from regretless.store.tables import removed_arms
+from regretless.store.tables import removed_arms, replaced_values
 
 _ARMS = removed_arms.c
 _NAMES_A_STATEMENT = 10_000
@@ -45,3 +45,10 @@ class StoredArchive:
     def value(self, problem_id: int, arm_id: int) -> str | None:
         query = select(_ARMS.value).where(_ARMS.id == arm_id)
         return self._read(problem_id, query, tuple[str | None])[0][0]
+
+    def replaced_value(self, problem_id: int, arm_id: int, version: str) -> str | None:
+        query = select(replaced_values.c.value).filter_by(
+            problem_id=problem_id, arm=arm_id, version=version
+        )
+        value: str | None = self._connection().scalar(query)
+        return value

@@ -22,7 +22,14 @@ from regretless.store.bulk import R, Read, Write, inserting
 from regretless.store.dialects import Dialect, Query
 from regretless.store.dialects.functions import size
 from regretless.store.rows import LearnerRow, ProblemRow
-from regretless.store.tables import decisions, learners, problems, removed_arms, totals
+from regretless.store.tables import (
+    decisions,
+    learners,
+    problems,
+    removed_arms,
+    replaced_values,
+    totals,
+)
 
 _CACHED = column("cached", BigInteger)
 _MOST = column("most", BigInteger)
@@ -111,6 +118,7 @@ class Statements:
         self.write_problems = inserting(dialect, problems, replace=problems.c.keys()[1:])
         self.write_segment_counts = inserting(dialect, problems, replace=["segments"])
         self.insert_removed_arms = inserting(dialect, removed_arms)
+        self.write_replaced_values = inserting(dialect, replaced_values, replace=["value"])
         self.write_learners = inserting(dialect, learners, replace=["version", "learned", "state"])
         self.insert_decisions = inserting(dialect, decisions)
         self.write_outcomes = inserting(dialect, decisions, replace=["status", "outcome", "due"])

@@ -120,6 +120,16 @@ removed_arms = Table(
     Index("removed_arms_name", "problem_id", "name", "id"),
 )
 
+replaced_values = Table(
+    "replaced_values",
+    metadata,
+    _required("problem_id", BigInteger),
+    _required("arm", BigInteger),
+    _required("version", _Key),
+    _required("value", Text),
+    PrimaryKeyConstraint("problem_id", "arm", "version", name="replaced_values_key"),
+)
+
 api_keys = Table(
     "api_keys",
     metadata,

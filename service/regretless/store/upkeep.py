@@ -25,7 +25,15 @@ from regretless.store.bulk import read
 from regretless.store.dialects import Dialect
 from regretless.store.dialects.functions import size
 from regretless.store.rows import read_settings
-from regretless.store.tables import decisions, learners, log_of, problems, removed_arms, totals
+from regretless.store.tables import (
+    decisions,
+    learners,
+    log_of,
+    problems,
+    removed_arms,
+    replaced_values,
+    totals,
+)
 
 PORTION = 500
 """The most rows that one statement deletes."""
@@ -38,6 +46,7 @@ _ROW_BYTES: dict[Table, ColumnElement[int]] = {
     decisions: size(decisions.c.choice) + size(decisions.c.outcome),
     learners: size(learners.c.state),
     removed_arms: size(removed_arms.c.value),
+    replaced_values: size(replaced_values.c.value),
     totals: literal_column("0"),
 }
 

@@ -42,7 +42,7 @@ def distribution_of(
     if context:
         check_context(problem)
         return _solve(problem, segment, eligible, context)
-    key = (problem.version, None if eligible is None else digest_of(eligible))
+    key = (problem.version, digest_of(eligible))
     found: Distribution | None = segment.distributions.get(key)
     if found is None:
         if len(segment.distributions) >= _REMEMBERED:
@@ -80,7 +80,9 @@ def _within_share_limits(
     return Plan(limit_shares(plan.probabilities, lowest, highest, total, plan_among), plan.block)
 
 
-def digest_of(names: Sequence[str]) -> str:
+def digest_of(names: Sequence[str] | None) -> str | None:
+    if names is None:
+        return None
     return blake2b("\n".join(sorted(set(names))).encode(), digest_size=12).hexdigest()
 
 

@@ -52,7 +52,9 @@ def learn(
     change = Changeset(replace(decision, status=status, outcome=as_text(outcome), due=None), choice)
     change.result = outcome, model.score(choice, result, outcome.own)
     if teaches:
-        change.segment = Segment(segment.learned + 1, problem.arms.layout, after, segment.reset_at)
+        change.segment = Segment(
+            segment.learned + choice.count, problem.arms.layout, after, segment.reset_at
+        )
     return change
 
 
@@ -74,6 +76,7 @@ def _as_round(problem: Problem, choice: Choice, result: Result) -> Round | None:
         choice.note(places),
         choice.context,
         result.actual,
+        choice.count,
     )
 
 

@@ -43,6 +43,10 @@ class Choice(_Record):
     """Kept when the reply showed it, so that a retry shows the same."""
     segment_reset_at: int = 0
     """Under a deadline: when its segment had last been reset."""
+    count: int = 1
+    """How many identical imported rounds it stands for."""
+    value_versions: Sequence[str] = ()
+    """Of the values that were served, one for each of `arms`. Empty if they are not known."""
 
     def keep_note(self, note: Note) -> None:
         self.note_numbers = note.numbers

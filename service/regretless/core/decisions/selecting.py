@@ -13,7 +13,7 @@ from regretless.core.decisions.distribution import (
 )
 from regretless.core.decisions.records import Choice, Decision, as_text
 from regretless.core.errors import Refusal, conflict, invalid
-from regretless.core.problems.arms import value_of
+from regretless.core.problems.arms import as_json, value_of
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.segment import Segment
 from regretless.core.schemas.replies import Assignment, SelectReply
@@ -64,17 +64,13 @@ def _require_same_inputs(request: SelectRequest, earlier: Decision) -> None:
     differences = {
         "a round_id": earlier.imported is not None,
         "a select with another segment": earlier.segment != (request.segment or ""),
-        "a select with other eligible arms": choice.eligible_digest != _eligible_digest(request),
+        "a select with other eligible arms": choice.eligible_digest != digest_of(request.eligible),
         "a select with another context": choice.context != (request.context or None),
     }
     for use, differs in differences.items():
         if differs:
             detail = f"decision_id {earlier.id!r} was already used for {use}. Use a new id."
             raise conflict("decision_conflict", detail)
-
-
-def _eligible_digest(request: SelectRequest) -> str | None:
-    return None if request.eligible is None else digest_of(request.eligible)
 
 
 def _shows_distribution(problem: Problem, request: SelectRequest) -> bool:
@@ -123,10 +119,11 @@ def _choose(
         [played.ids.item(place) for place in places],
         [played.probabilities.item(place) for place in places],
         played.arm_set,
-        eligible_digest=_eligible_digest(request),
+        eligible_digest=digest_of(request.eligible),
         metadata=request.metadata,
         context=context,
     )
+    choice.value_versions = list(map(problem.values.version, choice.arms))
     if problem.learner.takes_notes:
         among, probabilities = played.candidates, played.probabilities
         chosen = [among.item(place) for place in places]
@@ -158,6 +155,9 @@ def repeat(
 ) -> SelectReply:
     choice, _ = decision.read()
     reply = _reply(problem, decision.id, choice, assignment)
+    # A unit keeps its arm for weeks, and must follow a change of value. A retry must not.
+    if request.unit is None:
+        _serve_logged_values(problem, choice, reply)
     if _shows_distribution(problem, request) and choice.distribution:
         ids = problem.arms.members(choice.eligible).ids
         reply.distribution = by_name(problem, ids, np.frombuffer(choice.distribution))
@@ -168,6 +168,16 @@ def repeat(
             played = distribution_of(problem, segment, request.eligible, choice.context)
             reply.distribution = by_name(problem, played.ids, played.probabilities)
     return reply
+
+
+def _serve_logged_values(problem: Problem, choice: Choice, reply: SelectReply) -> None:
+    for place, (arm, version) in enumerate(zip(choice.arms, choice.value_versions, strict=False)):
+        if version != problem.values.version(arm):
+            value = as_json(problem.values.value(arm, version))
+            if place == 0:
+                reply.value = value
+            if reply.choices:
+                reply.choices[place].value = value
 
 
 def _reply(

@@ -33,7 +33,8 @@ class FeedbackByArm(FeedbackModel):
 
     def render(self, result: Result) -> dict[str, Any]:
         names = self.arms.names_of(result.arms)
-        return {self.fields[0]: dict(zip(names, result.values, strict=True))}
+        nulls = dict.fromkeys(self.arms.names_of(result.null_arms))
+        return {self.fields[0]: dict(zip(names, result.values, strict=True)) | nulls}
 
     @property
     def outcomes_per_round(self) -> int:

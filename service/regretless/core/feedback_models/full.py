@@ -1,7 +1,4 @@
-"""Full feedback: every arm's outcome, whichever was played.
-
-Its learners note the share that each eligible arm had in the decision.
-"""
+"""Full feedback: every arm's outcome, whichever was played."""
 
 import numpy as np
 
@@ -16,6 +13,7 @@ from regretless.core.schemas.requests import FeedbackRequest
 
 class FullFeedback(FeedbackByArm):
     is_exact = True
+    notes_distribution = True
 
     def expected_arms(self, choice: Choice) -> list[int]:
         ids: list[int] = self.arms.members(choice.eligible).ids.tolist()

@@ -37,6 +37,8 @@ class FeedbackModel(ABC):
     """Under a deadline, an expected arm that is left out gets the default and does not sit out."""
     has_foregone_rounds: ClassVar[bool] = False
     """`is_foregone` can be true."""
+    notes_distribution: ClassVar[bool] = False
+    """What its learners note for each arm is the probability that it had."""
     arm_setting: ClassVar[str | None] = None
     """A setting of the arms that only this model reads."""
 

@@ -113,6 +113,13 @@ class Arms:
         """The live arms at these sorted positions, in the form in which a decision keeps them."""
         return self._active_set if positions is self.active else self._as_set(positions)
 
+    def set_of(self, ids: Iterable[int]) -> ArmSet:
+        """Likewise for arms that are known by id, some of which may have been removed."""
+        ordered = np.array(sorted(set(ids)), np.intp)
+        if not self.by_id.keys() >= set(ordered.tolist()):
+            return to_spans(ordered)
+        return self._as_set(self.ids.searchsorted(ordered))
+
     def _as_set(self, positions: Positions) -> ArmSet:
         exact = to_spans(self.ids[positions])
         if len(exact) <= _FEW_EDGES or not self.removed.count:
@@ -146,4 +153,8 @@ class Arms:
 
 
 def value_of(arm: Arm) -> Raw:
-    return _NULL if arm.value is None else Raw(arm.value)
+    return as_json(arm.value)
+
+
+def as_json(value: str | None) -> Raw:
+    return _NULL if value is None else Raw(value)

@@ -56,6 +56,8 @@ class Roster(_Stored, frozen=True):
     """The latest to be removed, in order, until the store moves them to its archive."""
     archived: int = 0
     """How many were removed before those."""
+    replaced: tuple[Arm, ...] = ()
+    """Arms with the values that they had before a change, until the store archives those too."""
 
 
 class Definition(Struct, frozen=True):

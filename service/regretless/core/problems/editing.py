@@ -167,4 +167,7 @@ def _configure(
             )
         return updated
 
-    return replace(roster, live=tuple(map(configured, roster.live)))
+    live = tuple(map(configured, roster.live))
+    pairs = zip(roster.live, live, strict=True)
+    replaced = (old for old, new in pairs if old.value not in (None, new.value))
+    return replace(roster, live=live, replaced=(*roster.replaced, *replaced))

@@ -8,6 +8,7 @@ from regretless.core.errors import Refusal, invalid
 from regretless.core.kinds import kind_of
 from regretless.core.problems.algorithms import build_learner
 from regretless.core.problems.arm_sets import from_spans
+from regretless.core.problems.arm_values import ArmValues
 from regretless.core.problems.arms import Arms
 from regretless.core.problems.definition import Deadline, Definition
 from regretless.core.problems.removed_arms import Archive, RemovedArms
@@ -35,6 +36,7 @@ class Problem:
         self.randomness = Randomness(bytes.fromhex(definition.secret))
         roster = definition.roster
         self.arms = arms = Arms(name, roster.live, RemovedArms(problem_id, roster, archive))
+        self.values = ArmValues(problem_id, arms, roster, archive)
 
         self.kind = kind_of(settings)
         self.action_space = self.kind.action_space(settings)

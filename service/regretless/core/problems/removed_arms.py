@@ -28,6 +28,9 @@ class Archive(Protocol):
 
     def value(self, problem_id: int, arm_id: int) -> str | None: ...
 
+    def replaced_value(self, problem_id: int, arm_id: int, version: str) -> str | None:
+        """A value that the arm had earlier, whether or not the arm has been removed."""
+
 
 class RemovedArms:
     def __init__(self, problem_id: int, roster: Roster, archive: Archive | None) -> None:

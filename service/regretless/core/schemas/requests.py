@@ -90,6 +90,7 @@ class _Outcomes(Body):
 
 
 _OUTCOME_FIELDS = frozenset(_Outcomes.model_fields)
+_OF_A_ROUND = ("segment", "occurred_at", "arm", "probability", "context", "eligible", "count")
 
 
 class FeedbackRequest(_Outcomes, _Subject):
@@ -104,6 +105,10 @@ class FeedbackRequest(_Outcomes, _Subject):
     arm: Label | None = None
     probability: Annotated[float, Field(ge=limits.SMALLEST_PROBABILITY, le=1)] | None = None
     context: _Context | None = None
+    eligible: Labels | None = None
+    """With `round_id`: the arms that could have been chosen. By default, those not paused now."""
+    count: Annotated[int, Field(ge=1, le=limits.COUNT)] | None = None
+    """With `round_id` and no `probability`: how many times the arm had this outcome."""
 
     @model_validator(mode="after")
     def _names_one_round(self) -> Self:
@@ -112,7 +117,9 @@ class FeedbackRequest(_Outcomes, _Subject):
         if self.tie is False:
             self.tie = None
         if self.round_id is None:
-            for field in ("segment", "occurred_at", "arm", "probability", "context"):
+            for field in _OF_A_ROUND:
                 if getattr(self, field) is not None:
                     raise ValueError(f"{field} goes only with round_id; a decision knows its own")
+        elif self.probability is not None and self.count not in (None, 1):
+            raise ValueError("count is for totals, which have no probability; send one of the two")
         return self
