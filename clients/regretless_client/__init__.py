@@ -25,6 +25,7 @@ from regretless_client._fields import (
     ProblemSettings,
     RoundRequest,
     SelectRequest,
+    Void,
 )
 from regretless_client._replies import Choice, Decision, Problem, Receipt, Segment
 from regretless_client._sync import Client
@@ -52,5 +53,6 @@ __all__ = [
     "SelectRequest",
     "ServiceError",
     "UnavailableError",
+    "Void",
     "new_id",
 ]

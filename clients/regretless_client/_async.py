@@ -61,6 +61,7 @@ class AsyncClient:
     get_problem = _awaitable(Core.get_problem)
     patch_problem = _awaitable(Core.patch_problem)
     reset_problem = _awaitable(Core.reset_problem)
+    relearn_problem = _awaitable(Core.relearn_problem)
     delete_problem = _awaitable(Core.delete_problem)
     list_problems = _awaitable(Core.list_problems)
     list_segments = _awaitable(Core.list_segments)

@@ -160,6 +160,16 @@ def reset_request(segment: object) -> Json | None:
     return fields
 
 
+def relearn_request(void: Mapping[str, Any] | None, since: object) -> Json:
+    """A None inside `void` is sent, to be refused: leaving it out would void more."""
+    return {"void": None if void is None else with_api_names(converted(void)), "since": since}
+
+
+def with_api_names(fields: Json) -> Json:
+    """`from` cannot be a keyword in Python."""
+    return {{"start": "from", "end": "to"}.get(name, name): each for name, each in fields.items()}
+
+
 def flag_request(context: Any) -> Json:
     """OpenFeature keeps the unit and the segment among the attributes of the context."""
     attributes = convert("context", context)

@@ -5,6 +5,7 @@ import math
 import os
 import time
 from collections.abc import Iterable, Mapping
+from datetime import date
 from typing import Any, Literal, Unpack
 from urllib.parse import quote
 
@@ -34,6 +35,7 @@ from regretless_client._fields import (
     Seconds,
     SelectOptions,
     SelectRequest,
+    Void,
 )
 from regretless_client._replies import Decision, Json, Problem, Receipt, Segment
 
@@ -161,6 +163,16 @@ class Core:
         path, body = f"{_path(name)}/reset", _bodies.reset_request(segment)
         return _as_problem(name, self._call("POST", path, body=body, repeatable=False, bulk=True))
 
+    def relearn_problem(
+        self, name: Name, *, void: Void | None = None, since: date | str | None = None
+    ) -> Plan[Problem]:
+        """Start rebuilding the learners from the log. `relearning` is None once that is done.
+
+        `void` first marks decisions as never to be learned or reported. That cannot be undone.
+        """
+        path, body = f"{_path(name)}/relearn", _bodies.relearn_request(void, since)
+        return _as_problem(name, self._call("POST", path, body=body, bulk=True))
+
     def delete_problem(self, name: Name) -> Plan[None]:
         """Delete a problem, with its learning and its log."""
         yield from self._call("DELETE", _path(name), repeatable=False, bulk=True)
@@ -266,10 +278,7 @@ def _path(name: Name, collection: str = "/problems") -> str:
 
 
 def _query(parameters: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        {"start": "from", "end": "to"}.get(name, name): value
-        for name, value in _bodies.given(parameters).items()
-    }
+    return _bodies.with_api_names(_bodies.given(parameters))
 
 
 def _parse_url(text: str) -> httpx.URL:

@@ -124,6 +124,14 @@ class RoundRequest(RoundOptions, total=False):
     problem: Required[Name]
 
 
+class Void(TypedDict, total=False):
+    """Decisions that match all of these. `start` and `end` are the API's `from` and `to`."""
+
+    start: date | str
+    end: date | str
+    arm: Name
+
+
 class LogFilter(TypedDict, total=False):
     """`start` and `end` are the API's `from` and `to`."""
 

@@ -69,6 +69,10 @@ class Problem:
     distribution: Mapping[str, float]
     warnings: Sequence[Json]
     details: Json = field(repr=False)
+    relearning: Json | None = None
+    """The progress of a relearn that is under way."""
+    relearned: Json | None = None
+    """The same, once it has finished."""
 
     @classmethod
     def parse(cls, reply: Json) -> Self:
@@ -81,6 +85,8 @@ class Problem:
             reply["distribution"],
             reply.get("warnings", []),
             reply,
+            reply.get("relearning"),
+            reply.get("relearned"),
         )
 
 

@@ -40,7 +40,8 @@ class Client:
         url: Defaults to `REGRETLESS_URL`, then to http://127.0.0.1:8000.
         api_key: Defaults to `REGRETLESS_API_KEY`.
         timeout: Seconds for a whole call, retries included.
-        bulk_timeout: The same for each request of a batch, report, export, reset or delete.
+        bulk_timeout: The same for each request of a batch, report, export, reset, relearn or
+            delete.
         retries: The most retries of one call. By default, as many as fit in the timeout.
         transport: An httpx transport, or a function that makes one for each process. For private
             certificates, proxies and tests.
@@ -71,6 +72,7 @@ class Client:
     get_problem = _blocking(Core.get_problem)
     patch_problem = _blocking(Core.patch_problem)
     reset_problem = _blocking(Core.reset_problem)
+    relearn_problem = _blocking(Core.relearn_problem)
     delete_problem = _blocking(Core.delete_problem)
     list_problems = _blocking(Core.list_problems)
     list_segments = _blocking(Core.list_segments)

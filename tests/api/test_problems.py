@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import Problem, ok, refusal
+from tests.support.server import eventually
 
 
 def test_put_creates_once_and_shows_the_defaults(problem):
@@ -132,6 +133,33 @@ def test_null_restores_a_default(problem):
     problem.create({"a": {"max_share": 0.1}, "b": {}}, retention_days=3)
     shown = ok(problem.patch(retention_days=None, arms={"a": {"max_share": None}}))
     assert (shown["retention_days"], shown["arms"]["a"]["max_share"]) == (None, 1)
+
+
+def test_relearn_rebuilds_in_the_background_and_voids_what_is_named(problem):
+    made = problem.create().play(lambda number, _: {"loss": number % 3}, rounds=30, step=10)
+    kept = sum(each["arm"] == "a" for each in made)
+    reply = ok(problem.http.post(f"{problem.path}/relearn", json={"void": {"arm": "b"}}))
+    assert (reply["learned"], reply["relearning"]["progress"], reply["relearned"]) == (30, 0, None)
+    done = eventually(lambda: problem.get()["relearned"])
+    assert (done["learned"], done["voided"], problem.get()["learned"]) == (kept, 30 - kept, kept)
+    assert {each["status"] for each in problem.log() if each["arm"] == "b"} <= {"void"}
+
+
+@pytest.mark.parametrize(
+    ("void", "reason"),
+    [
+        ({}, "at least one"),
+        ({"from": None, "arm": "a"}, "void.from: must not be null"),
+        ({"from": "2030-01-02", "to": "2030-01-01"}, "from must be before to"),
+        ({"to": 1_700_000_000}, "RFC 3339"),
+        ({"start": "2030-01-01"}, "start"),
+        ({"arm": "z"}, "void.arm"),
+    ],
+)
+def test_a_void_that_is_unclear_starts_nothing(problem, void, reason):
+    problem.create()
+    assert reason in refusal(problem.http.post(f"{problem.path}/relearn", json={"void": void}), 422)
+    assert problem.get()["relearning"] is problem.get()["relearned"] is None
 
 
 def test_reset_forgets_every_segment_and_keeps_the_log(problem):

@@ -106,7 +106,7 @@ def test_unknown_fields_and_unwanted_bodies_are_refused(server, routes, untouche
 @pytest.mark.parametrize("media_type", ["application/json", "application/x-www-form-urlencoded"])
 def test_a_blank_body_counts_as_none(server, routes, problem, blank, media_type):
     for method, path, body in routes:
-        if body is None or path.endswith("/reset"):
+        if body is None or path.endswith(("/reset", "/relearn")):
             headers = {"Content-Type": media_type}
             assert server.http.request(method, path, content=blank, headers=headers).is_success
 

@@ -61,6 +61,7 @@ REQUESTS = {
     "Declaration": names(sdk.ProblemSettings) | {"arms"},
     "Amendment": names(_fields.ProblemChanges),
     "ArmSettings": names(sdk.ArmSettings),
+    "VoidSettings": set(_bodies.with_api_names(get_type_hints(sdk.Void))),
     "DeadlineSettings": names(sdk.Deadline),
 }
 

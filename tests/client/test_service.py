@@ -1,5 +1,6 @@
 """Both clients, against a real server."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -68,6 +69,22 @@ def test_resetting_a_segment_leaves_the_others(client, name):
         client.reset_problem(name, segment="")
 
     assert [client.get_problem(name, segment=s).learned for s in (0, "fr")] == [0, 1]
+
+
+def test_relearning_undoes_a_reset_and_leaves_out_what_is_void(client, name):
+    days = [datetime(2024, 5, day, tzinfo=UTC) for day in range(1, 6)]
+    client.put_problem(name, [1, 2])
+    client.record_batch({"problem": name, "arm": 1, "loss": 1, "occurred_at": day} for day in days)
+    client.reset_problem(name)
+
+    with pytest.raises(InvalidRequestError, match="null"):
+        client.relearn_problem(name, void={"start": None, "arm": 1})
+    void = {"start": days[2], "end": days[3], "arm": 1}
+    assert client.relearn_problem(name, void=void, since=days[1]).relearning["progress"] == 0
+    while (problem := client.get_problem(name)).relearning:
+        time.sleep(0.02)
+
+    assert (problem.learned, problem.relearned["voided"]) == (3, 1)
 
 
 def test_refusals_arrive_as_errors_of_their_kind(client, connect, server, name):

@@ -3,12 +3,14 @@
 import json
 
 from regretless.core.errors import Refusal
-from regretless.core.schemas.declarations import Declaration
+from regretless.core.schemas.declarations import Declaration, RelearnRequest
 from regretless.core.schemas.requests import FeedbackRequest, SelectRequest
 from regretless.core.times import DAY
 from regretless.engine.attempt import DEFERRED, Part
-from regretless.engine.commands import Command, Declare, Describe, Feedback, Select
+from regretless.engine.commands import BeginRelearn, Command, Declare, Describe, Feedback, Select
+from regretless.engine.relearning import Advance
 from regretless.engine.transaction import Transactor
+from regretless.store import totals, views
 from regretless.store.database import Database
 from regretless.store.migrate import migrate
 
@@ -39,6 +41,13 @@ class Harness(Database):
                     del waiting[place]
         return [json.loads(each) if isinstance(each, bytes) else each for each in results]
 
+    def once(self, *commands):
+        """One transaction, with each command as a caller of its own."""
+        results = self.transactor.commit(
+            [Part([each], reply_bytes_left=10**9) for each in commands]
+        )
+        return [result for (result,) in results]
+
     def call(self, command):
         (result,) = self.commit(command)
         if isinstance(result, Refusal):
@@ -51,6 +60,26 @@ class Harness(Database):
 
     def describe(self, name, segment=None):
         return self.call(Describe(name, segment=segment))
+
+    def begin_relearn(self, name, **body):
+        with self.reading() as connection:
+            expected = totals.decisions_counted(connection, views.problem_row(connection, name).id)
+        request = RelearnRequest.model_validate(body)
+        return self.call(BeginRelearn(name, request=request, expected=expected))
+
+    def advance(self, name, most):
+        """One transaction of a relearn, over at most that many decisions. Whether more is left."""
+        (rest,) = self.once(Advance(name, most=most))
+        assert not isinstance(rest, Refusal), rest
+        return rest is not None
+
+    def finish_relearn(self, name):
+        self.call(Advance(name))
+        return self.describe(name).relearned
+
+    def relearn(self, name, **body):
+        self.begin_relearn(name, **body)
+        return self.finish_relearn(name)
 
     def sql(self, statement):
         with self.writing() as connection:

@@ -6,7 +6,7 @@ from sqlalchemy import Engine, event
 from regretless.core.limits import KB, MB
 from regretless.core.times import HOUR, MINUTE
 from regretless.engine import costs
-from regretless.engine.attempt import DEFERRED, Part
+from regretless.engine.attempt import DEFERRED
 from regretless.engine.cleanup import Tidy
 from regretless.engine.commands import Delete
 from regretless.engine.deadlines import Settle
@@ -15,14 +15,6 @@ from tests.engine.harness import feedback, select
 
 TIMED = {"deadline": {"seconds": 60, "default": 1}}
 WIDE_CONTEXT = {f"name-{number}": number for number in range(256)}
-
-
-def once(harness, *commands):
-    """One transaction, with each command as a caller of its own."""
-    results = harness.transactor.commit(
-        [Part([command], reply_bytes_left=10**9) for command in commands]
-    )
-    return [result for (result,) in results]
 
 
 def count(harness, table, condition="1 = 1"):
@@ -58,7 +50,7 @@ def test_a_backlog_is_settled_in_small_transactions_after_the_callers(harness):
         harness.commit(*(select(name, segment=str(number)) for number in range(400)))
     harness.time += HOUR
     harness.restart()
-    *_, served = once(harness, *map(Settle, names), select("p0"))
+    *_, served = harness.once(*map(Settle, names), select("p0"))
     assert b'"assignment":"new"' in served
     assert 8 <= count(harness, "decisions", "status = 'defaulted'") <= costs.TRANSACTION / 4
     harness.commit(*map(Settle, names))
@@ -71,7 +63,7 @@ def test_settling_outruns_a_flood_of_selects(harness):
     harness.time += HOUR
     settle, made = Settle("p", most=1_000), 0
     for number in range(5):
-        *replies, settle = once(harness, *(select("p", segment=str(n)) for n in range(999)), settle)
+        *replies, settle = harness.once(*(select("p", segment=str(n)) for n in range(999)), settle)
         # The first transaction does not know of the backlog yet.
         made += len(replies) - replies.count(DEFERRED) if number else 0
     assert 500 < made < count(harness, "decisions", "status = 'defaulted'")
@@ -88,20 +80,20 @@ def large_learners(harness, name, segments):
 def test_large_learners_are_written_read_and_deleted_a_few_at_a_time(harness, traffic):
     large_learners(harness, "p", 60)
     traffic.clear()
-    rest = once(harness, Settle("p"))
+    rest = harness.once(Settle("p"))
     assert 0 < sum(traffic) < 8 * MB
     harness.commit(*rest)
     assert harness.sql("SELECT sum(length(state)) FROM learners")[0][0] > 40 * MB
 
     harness.restart()
     traffic.clear()
-    replies = once(harness, *(select("p", segment=str(number)) for number in range(60)))
+    replies = harness.once(*(select("p", segment=str(number)) for number in range(60)))
     assert 0 < replies.count(DEFERRED) < 60
     assert sum(traffic) < 12 * MB
 
     harness.call(Delete("p"))
     ((deleted,),) = harness.sql("SELECT name FROM problems")
-    rest = once(harness, Tidy(deleted))
+    rest = harness.once(Tidy(deleted))
     assert count(harness, "learners") > 0
     harness.commit(*rest)
     assert count(harness, "learners") == 0
@@ -113,7 +105,7 @@ def test_large_problems_are_read_a_few_at_a_time(harness, traffic):
         harness.declare(name, {str(arm): {"value": "x" * 60 * KB} for arm in range(16)})
     harness.restart()
     traffic.clear()
-    replies = once(harness, *map(select, names))
+    replies = harness.once(*map(select, names))
     assert 0 < replies.count(DEFERRED) < 30
     assert sum(traffic) < 12 * MB
     assert {len(reply["value"]) for reply in harness.commit(*map(select, names))} == {60 * KB}
@@ -144,7 +136,7 @@ def test_costly_problems_cannot_keep_a_cheap_one_waiting(harness):
     flood = [select(name) for name in costly for _ in range(20)]
     waits = []
     for _ in range(6):
-        *replies, cheap = once(harness, *flood, select("cheap"))
+        *replies, cheap = harness.once(*flood, select("cheap"))
         assert replies.count(DEFERRED) > 100
         flood = [select(command.problem) for command in flood]
         waits.append(cheap is DEFERRED)
@@ -162,7 +154,7 @@ def test_a_stream_of_costly_newcomers_cannot_starve_a_busy_problem(harness):
     harness.call(select("busy"))
     served = []
     while waiting:
-        replies = once(harness, *map(select, waiting), *(select("busy") for _ in range(50)))
+        replies = harness.once(*map(select, waiting), *(select("busy") for _ in range(50)))
         served.append(replies[len(waiting) :].count(DEFERRED) < 50)
         waiting = [name for name, reply in zip(waiting, replies, strict=False) if reply is DEFERRED]
     assert len(served) > 3

@@ -77,7 +77,7 @@ def test_a_damaged_learner_fails_alone_and_a_reset_mends_it(harness, damage):
     harness.restart()
     refused, served = harness.commit(select("damaged"), select("whole"))
     assert (refused.code, served["assignment"]) == ("state_damaged", "new")
-    assert "/problems/damaged/reset" in refused.detail
+    assert "/problems/damaged/relearn" in refused.detail
     harness.call(Reset("damaged"))
     assert harness.call(select("damaged"))["probability"] == 0.5
 

@@ -43,7 +43,7 @@ def call(server, route, problem, secret):
     body = {"requests": [item]} if path.endswith("/batch") else item
     if path.startswith(("/problems", "/ofrep")):
         body = {"context": {"targetingKey": "u"}} if "ofrep" in path else {"arms": {"a": {}}}
-    if method in ("GET", "DELETE") or path.endswith("/reset"):
+    if method in ("GET", "DELETE") or path.endswith(("/reset", "/relearn")):
         body = None
     request = server.http.build_request(method, re.sub("{.*}", problem.name, path), json=body)
     del request.headers["Authorization"]

@@ -91,6 +91,7 @@ def test_pending_defaulted_and_late_decisions_are_counted(problem):
         "defaulted": 2,
         "late": 1,
         "self_duels": 0,
+        "void": 0,
     }
     assert report(problem)["counts"] == counts | {"unweighted": 0}
 

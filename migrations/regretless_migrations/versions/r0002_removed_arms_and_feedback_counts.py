@@ -1,4 +1,4 @@
-"""Removed arms and replaced values get tables, and totals count what the warnings need."""
+"""Removed arms, replaced values and relearns get tables, and totals count what warnings need."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -32,14 +32,33 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("problem_id", "arm", "version", name="replaced_values_key"),
     )
 
-    counts = ("removals", "imported", "answered", "foregone", "single_arm", "ignored_attributes")
+    for name in ("next_generation", "relearned"):
+        op.add_column("problems", sa.Column(name, sa.Integer, nullable=False, server_default="0"))
+    op.create_table(
+        "relearns",
+        sa.Column("problem_id", sa.BigInteger, nullable=False, autoincrement=False),
+        sa.Column("record", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("problem_id", name="relearns_key"),
+    )
+    op.create_table(
+        "replay_queue",
+        sa.Column("problem_id", sa.BigInteger, nullable=False, autoincrement=False),
+        sa.Column("generation", sa.Integer, nullable=False, autoincrement=False),
+        sa.Column("time", sa.BigInteger, nullable=False, autoincrement=False),
+        sa.Column("id", _Key, nullable=False),
+        sa.PrimaryKeyConstraint("problem_id", "generation", "time", "id", name="replay_queue_key"),
+        sqlite_with_rowid=False,
+    )
+
+    keys = ("removals", "magnitude")
+    counts = ("void", "imported", "answered", "foregone", "single_arm", "ignored_attributes")
     with op.batch_alter_table("totals", table_kwargs={"sqlite_with_rowid": False}) as totals:
-        for name in counts:
+        for name in (*keys, *counts):
             totals.add_column(sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
         totals.add_column(sa.Column("delay", sa.Double, nullable=False, server_default="0"))
         totals.drop_constraint("totals_key")
         totals.create_primary_key(
             "totals_key",
-            ["problem_id", "segmented", "width", "start", "segment", "arm", "removals", "writer"],
+            ["problem_id", "segmented", "width", "start", "segment", "arm", *keys, "writer"],
         )
     op.execute("UPDATE totals SET answered = learned - defaulted + late")

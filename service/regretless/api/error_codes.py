@@ -23,6 +23,7 @@ MEANINGS: dict[int, dict[str, str]] = {
         "decision_conflict": "The id was already used for a different request.",
         "feedback_conflict": "The decision already has a different outcome.",
         "fixed_setting": "That setting cannot change once it is made.",
+        "too_many_voids": "Too many earlier periods are still being marked as void.",
         "no_eligible_arms": "Too few of the eligible arms are active.",
         "shares_infeasible": "The arms' min_share and max_share cannot all be met.",
     },

@@ -26,5 +26,6 @@ BODIES: dict[str, Any] = {
         ]
     },
     "FlagRequest": {"context": {"targetingKey": "user-8"}},
+    "RelearnRequest": {"void": {"from": "2025-01-31T12:00:00Z", "to": "2025-01-31T13:00:00Z"}},
     "ResetRequest": {"segment": "de"},
 }

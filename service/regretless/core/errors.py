@@ -47,8 +47,7 @@ def unreadable(what: str, error: msgspec.DecodeError, remedy: str) -> Refusal:
 
 def damaged_learner(problem: str, segment: str, reason: str) -> Refusal:
     where = f", segment {segment!r}" if segment else ""
-    body = ' with its name as "segment"' if segment else ""
-    remedy = f"({reason}.) Restore a backup, or POST /problems/{problem}/reset{body}."
+    remedy = f"({reason}.) POST /problems/{problem}/relearn rebuilds it from the log."
     return damaged(f"learner of {problem!r}{where}", remedy)
 
 

@@ -4,7 +4,9 @@ Every column is a plain sum, so rows merge by addition: across transactions, pro
 A decision counts in the period when it was made, however late its outcome comes.
 """
 
+import math
 from collections import defaultdict
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -17,6 +19,7 @@ NO_ARM = -1
 # A period of each width is merged into the next width once it is this old.
 LIFETIMES = {SECOND: 10 * MINUTE, MINUTE: 6 * HOUR, HOUR: 14 * DAY}
 WIDTHS = (SECOND, MINUTE, HOUR, DAY)
+_MAGNITUDE_STEP = 2.0**16
 
 
 class Total(Struct, array_like=True, gc=False):
@@ -30,6 +33,11 @@ class Total(Struct, array_like=True, gc=False):
     arm: int
     removals: int
     """For the steps below: they leave out this many of the problem's first removed arms."""
+    magnitude: int
+    """Large results have rows of their own, one set for each power of 65,536 that they reach.
+
+    Added to ordinary ones, they would round those away, and making them void would not undo that.
+    """
     writer: int
     """Each process adds to rows of its own, so that selects never wait for another's commit."""
 
@@ -49,6 +57,8 @@ class Total(Struct, array_like=True, gc=False):
     """The summed seconds from each of those to its first feedback."""
     foregone: int = 0
     """Foregone decisions that were settled with no feedback. They are not among the `learned`."""
+    void: int = 0
+    """Decisions that were made void. Their results, if they had any, have been taken out."""
     single_arm: int = 0
     """Learned rounds that could have compared several arms, but had an outcome for only one."""
     ignored_attributes: int = 0
@@ -84,9 +94,15 @@ class Total(Struct, array_like=True, gc=False):
     rounds_even: float = 0.0
 
 
-KEY_FIELDS = Total.__struct_fields__[:8]
-SUM_FIELDS = Total.__struct_fields__[8:]
+KEY_FIELDS = Total.__struct_fields__[:9]
+SUM_FIELDS = Total.__struct_fields__[9:]
 STEP_FIELDS = ("rounds", "rounds_own", "rounds_even")
+SUMS_BY_COUNT = {
+    "n": ("y", "yy", "yyy"),
+    "weighted": ("w", "wy", "wyy", "ww", "wwy", "wwyy", "v", "vy"),
+}
+"""The sums that each count is the number of terms in."""
+SUMS_OF_SQUARES = ("yy", "wyy", "ww", "wwyy")
 
 
 def width_at(age: int, segmented: bool) -> int:
@@ -104,28 +120,39 @@ class Increments:
     def __init__(self, now: int, writer: int) -> None:
         self.now = now
         self.writer = writer
-        self.rows: dict[tuple[int, int, int, int, str, int, int], Total] = {}
-        self._found: dict[tuple[int, int, str, int, int], tuple[Total, ...]] = {}
+        self.rows: dict[tuple[int, int, int, int, str, int, int, int], Total] = {}
+        self._found: dict[tuple[int, int, str, int, int, int], tuple[Total, ...]] = {}
         self.counters: defaultdict[tuple[int, str], int] = defaultdict(int)
         """For Prometheus, by problem and counter. Unlike `rows`, they leave merged totals out."""
 
-    def row(self, problem_id: int, time: int, segment: str, arm: int, removals: int = 0) -> Total:
+    def row(
+        self,
+        problem_id: int,
+        time: int,
+        segment: str,
+        arm: int,
+        removals: int = 0,
+        magnitude: int = 0,
+    ) -> Total:
         width = width_at(self.now - time, bool(segment))
-        key = (problem_id, 1 if segment else 0, width, time - time % width, segment, arm, removals)
+        start = time - time % width
+        key = (problem_id, 1 if segment else 0, width, start, segment, arm, removals, magnitude)
         row = self.rows.get(key)
         if row is None:
             row = self.rows[key] = Total(*key, self.writer)
         return row
 
-    def _rows(self, decision: Decision, arm: int, removals: int = 0) -> tuple[Total, ...]:
+    def _rows(
+        self, decision: Decision, arm: int, removals: int = 0, magnitude: int = 0
+    ) -> tuple[Total, ...]:
         """The whole problem's row for the decision's time, and its segment's if it has one."""
         problem_id, time, segment = decision.problem_id, decision.time, decision.segment
-        key = (problem_id, time // SECOND, segment, arm, removals)
+        key = (problem_id, time // SECOND, segment, arm, removals, magnitude)
         rows = self._found.get(key)
         if rows is None:
-            rows = (self.row(problem_id, time, "", arm, removals),)
+            rows = (self.row(problem_id, time, "", arm, removals, magnitude),)
             if segment:
-                rows += (self.row(problem_id, time, segment, arm, removals),)
+                rows += (self.row(problem_id, time, segment, arm, removals, magnitude),)
             self._found[key] = rows
         return rows
 
@@ -162,7 +189,8 @@ class Increments:
         self.counters[decision.problem_id, "learned"] += learned
         if is_defaulted:
             self.counters[decision.problem_id, "defaulted"] += 1
-        for row in self._rows(decision, _first_arm(choice)):
+        magnitude = _magnitude(score)
+        for row in self._rows(decision, _first_arm(choice), 0, magnitude):
             row.learned += learned
             row.foregone += not is_learned
             row.defaulted += is_defaulted
@@ -172,13 +200,13 @@ class Increments:
             if score.is_mixture:
                 row.picks -= len(choice.arms)
         for observed in score.observations:
-            for row in self._rows(decision, observed.arm):
+            for row in self._rows(decision, observed.arm, 0, magnitude):
                 _add(row, observed, score, choice.count)
         spans, removals = spans_and_removals(score.eligible)
         for place, edge in enumerate(spans):
             # A span counts for every id below its end, less every id below its start.
             sign = 1 if place % 2 else -1
-            for row in self._rows(decision, edge - 1, removals) if edge else ():
+            for row in self._rows(decision, edge - 1, removals, magnitude) if edge else ():
                 row.rounds += sign
                 row.rounds_own += sign * score.own
                 row.rounds_even += sign * score.even_share
@@ -190,15 +218,38 @@ class Increments:
             row.learned += 1
             row.foregone -= 1
 
-    def merge(self, old: Total) -> None:
-        """Move an aged row into the wider period that holds it."""
-        row = self.row(old.problem_id, old.start, old.segment, old.arm, old.removals)
+    def count_void(self, decision: Decision, choice: Choice) -> None:
+        for row in self._rows(decision, _first_arm(choice)):
+            row.void += choice.count
+
+    @cached_property
+    def withdrawn(self) -> "Increments":
+        """What is counted here is taken out of the totals."""
+        return Increments(self.now, self.writer)
+
+    def net_rows(self) -> list[Total]:
+        """The rows to add, less what was withdrawn."""
+        while self.withdrawn.rows:
+            self.merge(self.withdrawn.rows.popitem()[1], sign=-1)
+        return list(self.rows.values())
+
+    def merge(self, old: Total, sign: int = 1) -> None:
+        """Add a row to the period that holds it now. For an aged row, that is a wider one."""
+        row = self.row(old.problem_id, old.start, old.segment, old.arm, old.removals, old.magnitude)
         for field in SUM_FIELDS:
-            setattr(row, field, getattr(row, field) + getattr(old, field))
+            setattr(row, field, getattr(row, field) + sign * getattr(old, field))
 
 
 def _first_arm(choice: Choice) -> int:
     return choice.arms[0] if choice.arms else NO_ARM
+
+
+def _magnitude(score: Score) -> int:
+    largest = abs(score.own)
+    for observed in score.observations:
+        if not -largest <= observed.outcome <= largest:
+            largest = abs(observed.outcome)
+    return 0 if largest < _MAGNITUDE_STEP else int(math.log(largest, _MAGNITUDE_STEP))
 
 
 def _add(row: Total, observed: Observation, score: Score, count: int) -> None:

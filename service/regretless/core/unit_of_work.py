@@ -11,6 +11,7 @@ from msgspec import Struct
 from regretless.core.decisions.records import Choice, Decision, Outcome
 from regretless.core.feedback_models.scores import Score
 from regretless.core.problems.problem import Problem
+from regretless.core.problems.relearning import Relearn
 from regretless.core.problems.segment import Segment
 from regretless.core.totals import Increments
 
@@ -54,6 +55,10 @@ class UnitOfWork(ABC):
 
     @abstractmethod
     def segment_count(self, problem: Problem) -> int: ...
+
+    def relearn(self, problem: Problem) -> Relearn:
+        """The problem's latest. Only a unit of work that can begin one is ever asked."""
+        raise NotImplementedError
 
     @abstractmethod
     def add_decision(self, decision: Decision) -> None:

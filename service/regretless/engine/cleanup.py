@@ -60,7 +60,7 @@ class Tidy(Command, kw_only=True):
         if row.deleted is not None:
             dropped = upkeep.purge(connection, row.id, row.deleted, now, most)
             return dropped.rows, _work_of(*dropped)
-        dropped = upkeep.drop_forgotten_learners(connection, row.id, row.generation, most)
+        dropped = upkeep.drop_leftovers(connection, row.id, row.generation, most)
         if dropped.rows:
             return dropped.rows, _work_of(*dropped)
         aged = upkeep.take_aged_totals(connection, row.id, now, most)

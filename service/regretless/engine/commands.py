@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sized
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import msgspec
@@ -11,14 +12,14 @@ from msgspec.structs import replace
 from regretless.core.decisions import flags, selecting
 from regretless.core.decisions.feedback import give_feedback
 from regretless.core.errors import Refusal
-from regretless.core.problems import editing
+from regretless.core.problems import editing, relearning
 from regretless.core.problems.description import (
     ProblemDescription,
     describe,
     describe_damaged,
     summarise,
 )
-from regretless.core.schemas.declarations import Amendment, Declaration
+from regretless.core.schemas.declarations import Amendment, Declaration, RelearnRequest
 from regretless.core.schemas.requests import FeedbackRequest, SelectRequest
 from regretless.engine import costs, ids
 from regretless.engine.unit_of_work import DatabaseUnitOfWork, learner_key
@@ -151,11 +152,31 @@ class Reset(Command):
         problem = work.problems.problem(self.problem)
         if self.segment is None:
             problem = work.problems.define(self.problem, editing.reset(problem.definition))
-        elif work.learners.exists(learner_key(problem, self.segment)):
-            work.put_segment(
-                problem, self.segment, replace(problem.unlearned, reset_at=work.tick())
-            )
+            return describe(work, problem, None)
+        blank = replace(problem.unlearned, reset_at=work.tick())
+        if problem.definition.is_rebuilding:
+            with suppress(Refusal):  # Past the limit on segments, the replay leaves it out anyway.
+                work.put_next_segment(problem, self.segment, blank)
+        if work.learners.exists(learner_key(problem, self.segment)):
+            work.put_segment(problem, self.segment, blank)
         return describe(work, problem, self.segment)
+
+
+class BeginRelearn(Command, kw_only=True):
+    request: RelearnRequest
+    expected: int
+    """How many decisions the problem has ever had. Counting them is too slow for a transaction."""
+
+    def run(self, work: DatabaseUnitOfWork) -> ProblemDescription:
+        """One that is under way starts again."""
+        problem, unfinished = work.problems.problem(self.problem), []
+        if problem.definition.next_generation:
+            with suppress(Refusal):  # Starting again is the remedy for a damaged one.
+                unfinished = work.relearn(problem).voids
+        relearn = relearning.begin(problem, self.request, unfinished, self.expected, work.tick())
+        problem = work.problems.define(self.problem, editing.begin_relearn(problem.definition))
+        work.relearns.begin(problem, relearn)
+        return describe(work, problem, None)
 
 
 class Delete(Command):

@@ -25,6 +25,10 @@ STATEMENT = 8
 """A statement that one command has to itself."""
 DELETION = 0.25
 """Deleting one small row."""
+SCANNING = 0.1
+"""Reading a decision as one of many in a row."""
+QUEUEING = 0.1
+"""Queueing a decision for a relearn."""
 
 BYTES_PER_UNIT = 4 * KB
 """Read from the database, written to it, or sent in a reply."""

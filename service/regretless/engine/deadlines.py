@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import structlog
 from msgspec.structs import replace
-from sqlalchemy.exc import SQLAlchemyError
 
 from regretless.core.decisions.learning import settle
 from regretless.core.decisions.records import Decision
@@ -69,9 +68,7 @@ def _settle_or_postpone(
     try:
         settle(work, problem, decision)
     except Exception as error:
-        # A replica of the newer release will settle it, and must find its deadline as it was.
-        is_newer = isinstance(error, Refusal) and error.code == "newer_release"
-        if is_newer or work.meter.writes != writes or isinstance(error, SQLAlchemyError):
+        if not work.can_pass_over(error, writes):
             raise
         work.decisions.postpone(decision, work.totals.now + _POSTPONEMENT)
         return repr(error)

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from sqlalchemy import Connection
 
 from regretless.core.decisions.records import Decision
+from regretless.core.problems.relearning import Place
 from regretless.engine import costs
 from regretless.store.bulk import Read
 from regretless.store.statements import Statements
@@ -54,6 +55,19 @@ class Decisions:
             most_bytes=costs.bytes_each(most),
         )
         found.sort(key=attrgetter("due", "time"))
+        return list(map(self._known, found))
+
+    def fetch_after(self, problem_id: int, place: Place, most: int) -> list[Decision]:
+        """The next in the log. It lacks those that this transaction adds."""
+        found = self._statements.read_log(
+            self._connection,
+            problem_id=problem_id,
+            time=place[0],
+            id=place[1],
+            most=most,
+            most_bytes=costs.bytes_each(most),
+        )
+        found.sort(key=attrgetter("time", "id"))
         return list(map(self._known, found))
 
     def _read(self, statement: Read[Decision], keys: list[Key]) -> list[Decision]:

@@ -11,6 +11,7 @@ import structlog
 from regretless.engine.cleanup import Cleaner
 from regretless.engine.committer import Committer
 from regretless.engine.deadlines import Settler
+from regretless.engine.relearning import Relearner
 from regretless.engine.transaction import Transactor
 from regretless.store.database import Database
 from regretless.store.errors import Unavailable
@@ -27,6 +28,7 @@ class Engine:
     def __init__(self, database: Database, resend_seconds: float) -> None:
         self.database = database
         self.committer = Committer(Transactor(database))
+        self.relearner = Relearner(database, self.committer)
         self._settler = Settler(database, self.committer, resend_seconds)
         self._cleaner = Cleaner(database, self.committer)
         # Reports have threads of their own, so that slow ones cannot delay deadlines or clean-up.
@@ -42,7 +44,7 @@ class Engine:
 
     @asynccontextmanager
     async def running(self, *others: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
-        background = [self._settler.run, self._cleaner.run, *others]
+        background = [self._settler.run, self._cleaner.run, self.relearner.run, *others]
         tasks = [asyncio.create_task(_supervise(loop)) for loop in background]
         writers = [
             asyncio.create_task(loop()) for loop in (self.committer.run, self.committer.watch)

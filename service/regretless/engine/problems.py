@@ -112,6 +112,8 @@ class Problems:
             version=problem.version,
             segments=old.segments if old and old.generation == definition.generation else 0,
             generation=definition.generation,
+            next_generation=definition.next_generation,
+            relearned=int(definition.is_relearned),
             timed=1 if is_timed else 0,
             deleted=None,
             secret=definition.secret,
@@ -127,7 +129,7 @@ class Problems:
         """The row stays, emptied and renamed, until upkeep has removed the problem's other rows."""
         old = self.row(name)
         self._rewritten[old.id] = ProblemRow(
-            old.id, deleted_name(old.id), ids.version(), 0, old.generation, 0, now, "", "", ""
+            old.id, deleted_name(old.id), ids.version(), 0, 0, 0, 0, 0, now, "", "", ""
         )
         self.meter.writes += 1
         del self.rows[name]

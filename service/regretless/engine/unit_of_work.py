@@ -4,11 +4,14 @@ Reads are fetched ahead in bulk, and writes wait for `flush`, so the number of s
 grow with the number of requests. Anything that was not fetched ahead is read when asked for.
 """
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
 
 from regretless.core.decisions.records import Decision
-from regretless.core.errors import damaged_learner
+from regretless.core.errors import Refusal, damaged_learner
 from regretless.core.problems.problem import Problem
+from regretless.core.problems.relearning import Relearn
 from regretless.core.problems.segment import Segment
 from regretless.core.totals import Increments
 from regretless.core.unit_of_work import Changeset, UnitOfWork
@@ -17,6 +20,7 @@ from regretless.engine.cache import Cache, LearnerKey
 from regretless.engine.decisions import Decisions
 from regretless.engine.learners import Learners
 from regretless.engine.problems import Problems
+from regretless.engine.relearns import Relearns
 from regretless.learners.codec import is_finite
 from regretless.store.statements import Statements
 
@@ -39,6 +43,7 @@ class DatabaseUnitOfWork(UnitOfWork):
         self.meter = problems.meter
         self.decisions = Decisions(connection, statements, self.meter)
         self.learners = Learners(connection, statements, cache, self.meter)
+        self.relearns = Relearns(connection, statements, self.meter)
         self.totals = totals
         self.time = totals.now
         self.checks_each_state = False
@@ -56,7 +61,15 @@ class DatabaseUnitOfWork(UnitOfWork):
         return self.decisions.get_for_unit((problem.id, unit))
 
     def segment(self, problem: Problem, name: str) -> Segment:
-        return self.learners.get(problem, learner_key(problem, name)) or problem.unlearned
+        try:
+            return self.learners.get(problem, learner_key(problem, name)) or problem.unlearned
+        except Refusal as refusal:
+            if refusal.code == "state_damaged" and problem.definition.is_rebuilding:
+                return replace(problem.unlearned)  # It serves until the rebuilt one takes over.
+            raise
+
+    def relearn(self, problem: Problem) -> Relearn:
+        return self.relearns.get(problem)
 
     def segment_count(self, problem: Problem) -> int:
         return self.problems.rows[problem.name].segments
@@ -70,28 +83,58 @@ class DatabaseUnitOfWork(UnitOfWork):
         self.decisions.update(decision)
 
     def put_segment(self, problem: Problem, name: str, segment: Segment) -> None:
-        if problem.name not in self.problems.locked:
-            raise NeedsLock
-        if self.checks_each_state and not is_finite(segment.state):
-            raise damaged_learner(problem.name, name, "this outcome would make it overflow")
+        self._require_storable(problem, name, segment)
         self.meter.writes += 1
         key = learner_key(problem, name)
         if name and not self.learners.exists(key):
             self.problems.count_new_segment(problem.name)
         self.learners.put(problem, key, segment)
 
+    def put_next_segment(self, problem: Problem, name: str, segment: Segment) -> None:
+        """As `put_segment`, in the generation that a relearn is building."""
+        self._require_storable(problem, name, segment)
+        key = next_learner_key(problem, name)
+        if name and not self.learners.exists(key):
+            if self.relearn(problem).segments >= problem.most_segments:
+                raise problem.too_many_segments()
+            self.relearns.to_change(problem).segments += 1
+        self.meter.writes += 1
+        self.learners.put(problem, key, segment)
+
+    def _require_storable(self, problem: Problem, name: str, segment: Segment) -> None:
+        if problem.name not in self.problems.locked:
+            raise NeedsLock
+        if self.checks_each_state and not is_finite(segment.state):
+            raise damaged_learner(problem.name, name, "this outcome would make it overflow")
+
     def apply(self, problem: Problem, change: Changeset) -> None:
         if change.result is not None:
             outcomes = len(change.result[1].observations)
             self.meter.done += costs.LEARNING + outcomes / costs.OUTCOMES_PER_UNIT
         UnitOfWork.apply(self, problem, change)
+        if problem.definition.is_rebuilding and (change.result or change.answers_foregone):
+            self.relearns.enqueue(problem, change.decision, *change.decision.read())
+
+    def can_pass_over(self, error: Exception, writes: int) -> bool:
+        """Whether background work may go on without the decision that raised this error.
+
+        `writes` is what the meter showed before it. What a newer release wrote must stay as it is,
+        for a replica of that release.
+        """
+        is_newer = isinstance(error, Refusal) and error.code == "newer_release"
+        return not (is_newer or self.meter.writes != writes or isinstance(error, SQLAlchemyError))
 
     def flush(self) -> None:
         self.problems.flush()
         self.decisions.flush()
         self.learners.flush()
-        self._statements.add_totals(self.connection, list(self.totals.rows.values()))
+        self.relearns.flush()
+        self._statements.add_totals(self.connection, self.totals.net_rows())
 
 
 def learner_key(problem: Problem, segment: str) -> LearnerKey:
     return problem.id, problem.definition.generation, segment
+
+
+def next_learner_key(problem: Problem, segment: str) -> LearnerKey:
+    return problem.id, problem.definition.next_generation, segment

@@ -80,7 +80,9 @@ def _replayed(problem: Problem, logged: list[Decision]) -> list[Total]:
         increments.count_decision(decision, choice)
         if any(event.late for event in outcome.events):
             increments.count_late(decision, choice)
-        if decision.status in ("applied", "defaulted"):
+        if decision.status == "void":
+            increments.count_void(decision, choice)
+        if decision.is_settled:
             result = result_of(problem, choice, outcome.events)
             score = problem.feedback_model.score(choice, result, outcome.own)
             increments.count_result(decision, choice, outcome, score)

@@ -59,7 +59,8 @@ class Recorder:
         choice, outcome = decision.read()
         names, events = problem.arms.names_of(choice.arms), outcome.events
         is_late = decision.status == "defaulted" and events and events[0].late
-        result = None if decision.status == "pending" else result_of(problem, choice, events)
+        has_result = events or decision.is_settled
+        result = result_of(problem, choice, events) if has_result else None
         _, eligible, replaced = self._eligible(choice.eligible)
         record: Record = {
             "arm": names[0] if names else None,

@@ -75,12 +75,12 @@ def report_on(
 
 
 def _counts(sums: Sums) -> Counts:
-    decisions, learned, defaulted, late, foregone, outcomes, weighted = (
-        int(sums[name][-1].sum())
-        for name in ("decisions", "learned", "defaulted", "late", "foregone", "n", "weighted")
+    names = ("decisions", "learned", "defaulted", "late", "foregone", "void", "n", "weighted")
+    decisions, learned, defaulted, late, foregone, void, outcomes, weighted = (
+        int(sums[name][-1].sum()) for name in names
     )
-    pending = decisions - learned - foregone
-    return Counts(decisions, learned, pending, defaulted, late, foregone, outcomes - weighted)
+    pending = decisions - learned - foregone - void
+    return Counts(decisions, learned, pending, defaulted, late, foregone, void, outcomes - weighted)
 
 
 def _arms(problem: Problem, ids: list[int], comparer: Comparer) -> list[ArmReport]:

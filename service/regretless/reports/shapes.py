@@ -19,6 +19,8 @@ class Counts(Struct):
     late: int
     self_duels: int
     """Duels of an arm with itself that had no vote. They are neither learned nor pending."""
+    void: int
+    """Decisions that a relearn made void. They are neither learned nor pending."""
     unweighted: int
     """Outcomes left out of the estimates: with no probability, or of an ineligible arm."""
 

@@ -9,7 +9,14 @@ from sqlalchemy import Connection
 
 from regretless.core.problems.problem import Problem
 from regretless.core.times import DAY, HOUR, MINUTE, SECOND
-from regretless.core.totals import NO_ARM, STEP_FIELDS, SUM_FIELDS, Total
+from regretless.core.totals import (
+    NO_ARM,
+    STEP_FIELDS,
+    SUM_FIELDS,
+    SUMS_BY_COUNT,
+    SUMS_OF_SQUARES,
+    Total,
+)
 from regretless.learners.interface import Floats, Positions
 from regretless.reports.edges import SplitRange
 from regretless.store import totals
@@ -97,11 +104,21 @@ def timeline_of(
         cells, (places, np.where(arms == NO_ARM, -1, ids.searchsorted(arms))), table[:, _KEYS:]
     )
     sums = {name: cells[:, :, at] for at, name in enumerate(SUM_FIELDS)}
+    _clear_rounding(sums)
     rounds = _eligible_rounds(problem, _with_steps(table), ids, points)
     # Where steps cancel, rounding leaves tiny sums beside a count of 0.
     rounds[rounds[:, :, 0] <= 0] = 0.0
     sums |= {name: rounds[:, :, at] for at, name in enumerate(STEP_FIELDS)}
     return Timeline(origin, step, ids.tolist(), sums)
+
+
+def _clear_rounding(sums: Sums) -> None:
+    """Void outcomes were added and then taken away, which may not come to exactly 0."""
+    for count, names in SUMS_BY_COUNT.items():
+        for name in names:
+            sums[name][sums[count] == 0] = 0.0
+    for name in SUMS_OF_SQUARES:
+        sums[name][sums[name] < 0] = 0.0
 
 
 def _with_steps(table: Floats) -> Floats:

@@ -75,12 +75,16 @@ class Write(_Compiled):
 
 
 def inserting(
-    dialect: Dialect, table: Table, replace: Sequence[str] = (), add: Sequence[str] = ()
+    dialect: Dialect,
+    table: Table,
+    replace: Sequence[str] = (),
+    add: Sequence[str] = (),
+    may_exist: bool = False,
 ) -> Write:
     """An insert of whole rows.
 
     If a row's key exists, the `replace` columns are overwritten and the `add` columns are added to.
-    With neither given, the transaction fails with `Raced`.
+    With neither given, the transaction fails with `Raced`, unless the row `may_exist`.
     """
     rows = select(dialect.unpack(list(table.c))).where(true())  # SQLite's parser needs a WHERE.
     statement = dialect.insert(table).from_select(list(table.c), rows)
@@ -88,4 +92,6 @@ def inserting(
     changes |= {name: table.c[name] + statement.excluded[name] for name in add}
     if changes:
         statement = statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+    elif may_exist:
+        statement = statement.on_conflict_do_nothing()
     return Write(dialect, statement)

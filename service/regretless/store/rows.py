@@ -1,4 +1,4 @@
-"""Problems and learners as rows. Decisions and totals are stored just as `core` has them."""
+"""Problems, learners and relearns as rows. Decisions and totals are stored as `core` has them."""
 
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from regretless.core.errors import Refusal, damaged, from_newer_release, unreada
 from regretless.core.problems.algorithms import options_of
 from regretless.core.problems.definition import Definition, Roster, Settings
 from regretless.core.problems.problem import Problem
+from regretless.core.problems.relearning import Relearn
 from regretless.core.problems.removed_arms import Archive
 
 T = TypeVar("T")
@@ -23,6 +24,8 @@ class ProblemRow(Struct, array_like=True):
     """Random, so that a cache cannot mistake a restored database for the one it knew."""
     segments: int
     generation: int
+    next_generation: int
+    relearned: int
     timed: int
     """1 once any of its decisions may have had a deadline."""
     deleted: int | None
@@ -36,7 +39,14 @@ class ProblemRow(Struct, array_like=True):
 
     def problem(self, archive: Archive) -> Problem:
         settings, roster = read_settings(self.name, self.settings), self.read_roster()
-        definition = Definition(settings, roster, self.secret, self.generation)
+        definition = Definition(
+            settings,
+            roster,
+            self.secret,
+            self.generation,
+            self.next_generation,
+            bool(self.relearned),
+        )
         try:
             return Problem(self.id, self.name, self.version, definition, archive)
         except (Refusal, ArithmeticError, LookupError, ValueError):
@@ -68,6 +78,22 @@ class LearnerRow(Struct, array_like=True):
     learned: int
     state: str
     """Base64. A bulk read leaves it empty if it is large, or if the caller has this version."""
+
+
+class RelearnRow(Struct, array_like=True):
+    problem_id: int
+    record: str
+
+    @classmethod
+    def of(cls, problem_id: int, relearn: Relearn) -> "RelearnRow":
+        return cls(problem_id, msgspec.json.encode(relearn).decode())
+
+    def relearn(self, problem: str) -> Relearn:
+        try:
+            return msgspec.json.decode(self.record, type=Relearn)
+        except msgspec.DecodeError as error:
+            remedy = f"POST /problems/{problem}/relearn starts it again."
+            raise unreadable(f"relearning of {problem!r}", error, remedy) from None
 
 
 class RemovedArmRow(Struct, array_like=True):

@@ -14,6 +14,7 @@ from sqlalchemy import (
     literal_column,
     or_,
     select,
+    tuple_,
 )
 
 from regretless.core.decisions.records import Decision
@@ -21,19 +22,23 @@ from regretless.core.totals import SUM_FIELDS
 from regretless.store.bulk import R, Read, Write, inserting
 from regretless.store.dialects import Dialect, Query
 from regretless.store.dialects.functions import size
-from regretless.store.rows import LearnerRow, ProblemRow
+from regretless.store.rows import LearnerRow, ProblemRow, RelearnRow
 from regretless.store.tables import (
     decisions,
     learners,
+    log_of,
     problems,
+    relearns,
     removed_arms,
     replaced_values,
+    replay_queue,
     totals,
 )
 
 _CACHED = column("cached", BigInteger)
 _MOST = column("most", BigInteger)
 _MOST_BYTES = bindparam("most_bytes", type_=BigInteger)
+_PROBLEM = bindparam("problem_id", type_=BigInteger)
 
 
 def _unless(condition: ColumnElement[bool], large: Column[str]) -> ColumnElement[str]:
@@ -69,6 +74,13 @@ def _by_unit(dialect: Dialect) -> Read[Decision]:
         .order_by(decisions.c.unit)
     )
     return Read(dialect, dialect.for_each(keys, query), Decision)
+
+
+def _next_page(query: Query, table: Table) -> Query:
+    """`most` rows that come after the given `time` and `id`."""
+    order = table.c["time", "id"]
+    place = tuple_(*(bindparam(each.name, type_=each.type) for each in order))
+    return query.where(tuple_(*order) > place).order_by(*order).limit(bindparam("most"))
 
 
 def _deleting_decisions(dialect: Dialect) -> Write:
@@ -114,6 +126,15 @@ class Statements:
             .limit(bindparam("most"))
         )
         self.read_due = Read(dialect, query, Decision)
+        log = _decisions().where(log_of(_PROBLEM))
+        self.read_log = Read(dialect, _next_page(log, decisions), Decision)
+        queue = select(*replay_queue.c["time", "id"]).where(
+            replay_queue.c.problem_id == _PROBLEM,
+            replay_queue.c.generation == bindparam("generation"),
+        )
+        self.read_queue = Read(dialect, _next_page(queue, replay_queue), tuple[int, str])
+        relearn = select(relearns).where(relearns.c.problem_id == _PROBLEM)
+        self.read_relearn = Read(dialect, relearn, RelearnRow)
 
         self.write_problems = inserting(dialect, problems, replace=problems.c.keys()[1:])
         self.write_segment_counts = inserting(dialect, problems, replace=["segments"])
@@ -125,4 +146,6 @@ class Statements:
         self.write_deadlines = inserting(dialect, decisions, replace=["due"])
         self.write_sticky = inserting(dialect, decisions, replace=["sticky"])
         self.delete_decisions = _deleting_decisions(dialect)
+        self.write_relearns = inserting(dialect, relearns, replace=["record"])
+        self.enqueue = inserting(dialect, replay_queue, may_exist=True)
         self.add_totals = inserting(dialect, totals, add=SUM_FIELDS)

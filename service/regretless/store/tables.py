@@ -43,6 +43,8 @@ problems = Table(
     _required("version", BigInteger),
     _required("segments", Integer),
     _required("generation", Integer),
+    _required("next_generation", Integer),
+    _required("relearned", Integer),
     _required("timed", Integer),
     Column("deleted", BigInteger),
     _required("secret", Text),
@@ -128,6 +130,25 @@ replaced_values = Table(
     _required("version", _Key),
     _required("value", Text),
     PrimaryKeyConstraint("problem_id", "arm", "version", name="replaced_values_key"),
+)
+
+relearns = Table(
+    "relearns",
+    metadata,
+    _required("problem_id", BigInteger),
+    _required("record", Text),
+    PrimaryKeyConstraint("problem_id", name="relearns_key"),
+)
+
+replay_queue = Table(
+    "replay_queue",
+    metadata,
+    _required("problem_id", BigInteger),
+    _required("generation", Integer),
+    _required("time", BigInteger),  # When the decision was learned.
+    _required("id", _Key),
+    PrimaryKeyConstraint("problem_id", "generation", "time", "id", name="replay_queue_key"),
+    sqlite_with_rowid=False,
 )
 
 api_keys = Table(

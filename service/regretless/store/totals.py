@@ -1,5 +1,6 @@
 """What reports ask of the totals. Each query follows the key, and adds up in the database."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, union_all
@@ -12,6 +13,7 @@ from regretless.store.views import Window
 
 # Beyond any time that the service accepts.
 _FAR = 2**62
+_LEARNED = 4 + SUM_FIELDS.index("learned")
 
 
 class PeriodRun(NamedTuple):
@@ -67,7 +69,7 @@ def sums_by_step(
 ) -> list[list[float]]:
     """Rows of: how many steps after `origin`, `arm`, `removals`, SUM_FIELDS. Keys may repeat."""
     place = ((totals.c.start - origin) // step).label("place")
-    key = (place, totals.c.arm, totals.c.removals)
+    key = (totals.c.magnitude, place, totals.c.arm, totals.c.removals)
     sums = [func.sum(totals.c[name]).label(name) for name in SUM_FIELDS]
     rows: list[list[float]] = []
     for width, first, last in found:
@@ -79,7 +81,15 @@ def sums_by_step(
             starts = _starts(connection, periods, first, last)
             query = query.where(totals.c.start.in_(starts), totals.c.segment == segment)
         rows += read(dialect, connection, query.group_by(*key), list[float])
-    return rows
+    return _without_voided_magnitudes(rows)
+
+
+def _without_voided_magnitudes(rows: list[list[float]]) -> list[list[float]]:
+    """Takes the magnitude off each row. Where all large results are void, only rounding is left."""
+    learned: defaultdict[tuple[float, float], float] = defaultdict(float)
+    for row in rows:
+        learned[row[0], row[1]] += row[_LEARNED]
+    return [row[1:] for row in rows if not row[0] or learned[row[0], row[1]]]
 
 
 def _starts(
@@ -107,7 +117,9 @@ def period_around(connection: Connection, problem_id: int, time: int) -> tuple[i
     return None
 
 
-def decisions_counted(connection: Connection, problem_id: int, start: int, stop: int) -> int:
+def decisions_counted(
+    connection: Connection, problem_id: int, start: int = -_FAR, stop: int = _FAR
+) -> int:
     inside = and_(totals.c.start >= start, totals.c.start < stop)
     parts = union_all(
         *(

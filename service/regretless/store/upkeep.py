@@ -30,8 +30,10 @@ from regretless.store.tables import (
     learners,
     log_of,
     problems,
+    relearns,
     removed_arms,
     replaced_values,
+    replay_queue,
     totals,
 )
 
@@ -47,6 +49,8 @@ _ROW_BYTES: dict[Table, ColumnElement[int]] = {
     learners: size(learners.c.state),
     removed_arms: size(removed_arms.c.value),
     replaced_values: size(replaced_values.c.value),
+    relearns: literal_column("0"),
+    replay_queue: literal_column("0"),
     totals: literal_column("0"),
 }
 
@@ -84,13 +88,25 @@ def _aged(problem_id: Any, now: int) -> list[ColumnElement[bool]]:
     ]
 
 
-def _forgotten(problem_id: Any, generation: Any) -> ColumnElement[bool]:
-    return and_(learners.c.problem_id == problem_id, learners.c.generation < generation)
+def relearning_problems(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(problems.c.name).where(problems.c.next_generation > 0)))
+
+
+def _leftovers(problem_id: Any, generation: Any) -> dict[Table, ColumnElement[bool]]:
+    """Learners that a reset or a relearn has replaced, and the queues of relearns that are over."""
+    queue = replay_queue.c
+    return {
+        learners: and_(learners.c.problem_id == problem_id, learners.c.generation < generation),
+        replay_queue: and_(queue.problem_id == problem_id, queue.generation <= generation),
+    }
 
 
 def untidy_problems(dialect: Dialect, connection: Connection, now: int) -> list[str]:
-    """Deleted, or holding learners from before a reset, or totals that are due to be merged."""
-    leftovers = [_forgotten(problems.c.id, problems.c.generation), *_aged(problems.c.id, now)]
+    """Deleted, or holding leftovers, or totals that are due to be merged."""
+    leftovers = [
+        *_leftovers(problems.c.id, problems.c.generation).values(),
+        *_aged(problems.c.id, now),
+    ]
     untidy = or_(problems.c.deleted.is_not(None), *(exists().where(each) for each in leftovers))
     query = select(problems.c.name).where(untidy)
     return [name for (name,) in read(dialect, connection, query, tuple[str])]
@@ -119,10 +135,11 @@ def _drop(
     return Dropped(connection.execute(_delete_some(table, condition, most)).rowcount, int(total))
 
 
-def drop_forgotten_learners(
-    connection: Connection, problem_id: int, generation: int, most: int
-) -> Dropped:
-    return _drop(connection, learners, _forgotten(problem_id, generation), most)
+def drop_leftovers(connection: Connection, problem_id: int, generation: int, most: int) -> Dropped:
+    for table, condition in _leftovers(problem_id, generation).items():
+        if (dropped := _drop(connection, table, condition, most)).rows:
+            return dropped
+    return Dropped(0, 0)
 
 
 def purge(connection: Connection, problem_id: int, deleted: int, now: int, most: int) -> Dropped:
@@ -146,7 +163,9 @@ class Retention(NamedTuple):
 
 
 def retentions(dialect: Dialect, connection: Connection) -> list[Retention]:
-    query = select(*problems.c["id", "name", "version", "settings"])
+    """A problem that is relearning keeps its log until that is over."""
+    columns = problems.c["id", "name", "version", "settings"]
+    query = select(*columns).where(problems.c.next_generation == 0)
     found = []
     for problem_id, name, version, text in read(
         dialect, connection, query, tuple[int, str, int, str]

@@ -13,13 +13,18 @@ from regretless.api.responses import Json
 from regretless.api.routes.parameters import Changeable, PageSize, Readable
 from regretless.api.state import engine_of
 from regretless.core.problems.description import ProblemDescription, ProblemSummary, summarise
-from regretless.core.schemas.declarations import Amendment, Declaration, ResetRequest
+from regretless.core.schemas.declarations import (
+    Amendment,
+    Declaration,
+    RelearnRequest,
+    ResetRequest,
+)
 from regretless.core.schemas.fields import Label, ProblemName
 from regretless.core.schemas.validation import validated
 from regretless.engine import commands
 from regretless.engine.engine import Engine
 from regretless.reports.warnings import traffic_warnings
-from regretless.store import views
+from regretless.store import totals, views
 from regretless.store.errors import StoreError
 
 router = APIRouter(prefix="/problems")
@@ -132,6 +137,30 @@ async def reset_problem(request: Request, name: Changeable) -> Response:
     body, engine = validated(ResetRequest, await read_optional_json(request)), engine_of(request)
     command = commands.Reset(name, segment=body.segment or None)
     return await _described(engine, await engine.committer.call(command))
+
+
+@router.post(
+    "/{name}/relearn",
+    tags=["Erasing"],
+    **documented(
+        RelearnRequest,
+        ProblemDescription,
+        (_UNKNOWN, "unknown_arm", "too_many_voids", *OF_A_WRITE),
+        is_body_optional=True,
+    ),
+)
+async def relearn_problem(request: Request, name: Changeable) -> Response:
+    """Rebuild every learner from the log, in the background. `relearning` shows the progress."""
+    body, engine = validated(RelearnRequest, await read_optional_json(request)), engine_of(request)
+
+    def decisions_ever() -> int:
+        with engine.database.reading() as connection:
+            return totals.decisions_counted(connection, views.problem_row(connection, name).id)
+
+    command = commands.BeginRelearn(name, request=body, expected=await engine.read(decisions_ever))
+    problem = await engine.committer.call(command)
+    engine.relearner.wake()
+    return await _described(engine, problem)
 
 
 @router.get(

@@ -82,7 +82,9 @@ def _record(
     work: UnitOfWork, problem: Problem, decision: Decision, choice: Choice, outcome: Outcome
 ) -> tuple[FeedbackStatus, Changeset]:
     """What becomes of the outcome's last event: it is learned now, held, or only logged."""
-    is_settled = decision.status in ("applied", "defaulted")
+    if decision.status == "void":
+        return "late", Changeset(replace(decision, outcome=as_text(outcome)), choice)
+    is_settled = decision.is_settled
     # A foregone outcome is known already, so it is neither awaited nor ever late.
     is_foregone = problem.feedback_model.is_foregone(choice)
     if not is_settled and (decision.due is None or is_foregone):

@@ -17,11 +17,19 @@ def settle(work: UnitOfWork, problem: Problem, decision: Decision) -> None:
     choice, outcome = decision.read()
     segment = work.segment(problem, decision.segment)
     # Skip decisions made before a reset: learning them would undo it.
-    resets = (problem.definition.generation, segment.reset_at)
-    is_forgotten = (choice.generation, choice.segment_reset_at) != resets
+    is_forgotten = _was_reset_since(problem, segment, decision, choice)
     outcome.is_unanswered_foregone = problem.feedback_model.is_foregone(choice)
     teaches = not (is_forgotten or outcome.is_unanswered_foregone)
     work.apply(problem, learn(problem, segment, decision, choice, outcome, teaches))
+
+
+def _was_reset_since(
+    problem: Problem, segment: Segment, decision: Decision, choice: Choice
+) -> bool:
+    definition = problem.definition
+    if choice.generation != definition.generation and not definition.is_relearned:
+        return True
+    return choice.segment_reset_at != segment.reset_at and decision.time < segment.reset_at
 
 
 def learn(

@@ -13,7 +13,7 @@ from regretless.learners.interface import Note, Positions
 
 _DOUBLE = np.dtype("<f8")
 
-_STATUSES = frozenset(("pending", "held", "applied", "defaulted"))
+_STATUSES = frozenset(("pending", "held", "applied", "defaulted", "void"))
 _REMEDY = "Restore a backup to get it back."
 
 
@@ -127,6 +127,15 @@ class Decision(Struct, array_like=True, gc=False):
     """For a round that had no select: when it was received."""
     previous: str | None = None
     """The decision that its unit had before."""
+
+    @property
+    def is_settled(self) -> bool:
+        return self.status in ("applied", "defaulted")
+
+    @property
+    def received(self) -> int:
+        """When it entered the log."""
+        return self.imported or self.time
 
     def read(self) -> tuple[Choice, Outcome]:
         try:

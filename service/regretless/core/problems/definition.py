@@ -66,4 +66,13 @@ class Definition(Struct, frozen=True):
     secret: str
     """Keys the draws. It must reach no reply and no log."""
     generation: int = 0
-    """Counts resets. Only this generation's learners count."""
+    """Rises with each reset and each relearn. Only this generation's learners serve."""
+    next_generation: int = 0
+    """While a relearn is under way: the generation that it builds. Otherwise 0."""
+    is_relearned: bool = False
+    """A relearn has begun since the last reset, and so has undone it."""
+
+    @property
+    def is_rebuilding(self) -> bool:
+        """A relearn is under way, and no reset has overtaken the generation that it builds."""
+        return self.next_generation > self.generation

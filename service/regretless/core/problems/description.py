@@ -12,6 +12,7 @@ from regretless.core.problems import algorithms
 from regretless.core.problems.arms import value_of
 from regretless.core.problems.definition import Arm, Deadline, Settings
 from regretless.core.problems.problem import Problem
+from regretless.core.problems.relearning import RelearnProgress, progress_of
 from regretless.core.schemas.fields import Metric
 from regretless.core.unit_of_work import UnitOfWork
 
@@ -55,6 +56,10 @@ class ProblemDescription(ProblemSummary):
     learned: int
     distribution: dict[str, float]
     warnings: list[Notice]
+    relearning: RelearnProgress | None
+    """The relearn that is under way."""
+    relearned: RelearnProgress | None
+    """The finished relearn that built today's learners."""
 
 
 def summarise(name: str, settings: Settings, segments: int) -> ProblemSummary:
@@ -74,6 +79,8 @@ def describe(work: UnitOfWork, problem: Problem, segment_name: str | None) -> Pr
     except Refusal as refusal:
         # Still answer: the operator needs the settings most when selects are being refused.
         warnings.append(Notice(refusal.code, refusal.detail))
+    progress = _relearn_progress(work, problem, warnings)
+    is_relearning = bool(problem.definition.next_generation)
     summary = summarise(problem.name, problem.settings, work.segment_count(problem))
     if summary.segments >= problem.most_segments:
         full = problem.too_many_segments()
@@ -85,7 +92,20 @@ def describe(work: UnitOfWork, problem: Problem, segment_name: str | None) -> Pr
         learned=learned,
         distribution=distribution,
         warnings=warnings,
+        relearning=progress if is_relearning else None,
+        relearned=None if is_relearning else progress,
     )
+
+
+def _relearn_progress(
+    work: UnitOfWork, problem: Problem, warnings: list[Notice]
+) -> RelearnProgress | None:
+    if problem.definition.next_generation or problem.definition.is_relearned:
+        try:
+            return progress_of(problem, work.relearn(problem))
+        except Refusal as refusal:
+            warnings.append(Notice(refusal.code, refusal.detail))
+    return None
 
 
 def describe_damaged(summary: ProblemSummary, refusal: Refusal) -> ProblemDescription:
@@ -97,6 +117,8 @@ def describe_damaged(summary: ProblemSummary, refusal: Refusal) -> ProblemDescri
         learned=0,
         distribution={},
         warnings=[Notice(refusal.code, refusal.detail)],
+        relearning=None,
+        relearned=None,
     )
 
 

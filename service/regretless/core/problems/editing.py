@@ -1,4 +1,4 @@
-"""How PUT, PATCH and reset change a problem's definition."""
+"""How PUT, PATCH, reset and relearn change a problem's definition."""
 
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
@@ -66,7 +66,21 @@ def _gone(problem: Problem | None, names: set[str]) -> set[str]:
 
 
 def reset(current: Definition) -> Definition:
-    return replace(current, generation=current.generation + 1)
+    return replace(current, generation=_unused_generation(current), is_relearned=False)
+
+
+def begin_relearn(current: Definition) -> Definition:
+    return replace(current, next_generation=_unused_generation(current), is_relearned=True)
+
+
+def end_relearn(current: Definition) -> Definition:
+    """The new learners take over, unless a reset came after them."""
+    generation = max(current.generation, current.next_generation)
+    return replace(current, generation=generation, next_generation=0)
+
+
+def _unused_generation(current: Definition) -> int:
+    return max(current.generation, current.next_generation) + 1
 
 
 def _finish(

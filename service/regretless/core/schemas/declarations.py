@@ -1,9 +1,10 @@
-"""The bodies of PUT and PATCH /problems/{name}, and of its reset."""
+"""The bodies of PUT and PATCH /problems/{name}, and of its reset and relearn."""
 
 from collections import Counter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, ConfigDict, Field, GetPydanticSchema
+from pydantic import BeforeValidator, ConfigDict, Field, GetPydanticSchema, model_validator
+from pydantic.json_schema import SkipJsonSchema
 from pydantic_core.core_schema import literal_schema
 
 from regretless.core import limits
@@ -15,6 +16,7 @@ from regretless.core.schemas.fields import (
     Labels,
     LongIdentifier,
     Metric,
+    Moment,
     Number,
     ValueText,
 )
@@ -23,6 +25,17 @@ _FeedbackName = Annotated[str, GetPydanticSchema(lambda *_: literal_schema(list(
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Seconds = Annotated[float, Field(gt=0, le=limits.LONGEST_DAYS * 86_400)]
 _Features = Annotated[list[Number], Field(min_length=1, max_length=limits.FEATURES, fail_fast=True)]
+
+
+def _not_null(value: Any) -> Any:
+    if value is None:
+        raise ValueError("must not be null; leave it out to set no limit")
+    return value
+
+
+_T = TypeVar("_T")
+Omittable = Annotated[_T | SkipJsonSchema[None], BeforeValidator(_not_null)]
+"""It takes no null, so that a caller's unset variable cannot widen what is destroyed."""
 
 
 class ArmSettings(Body):
@@ -116,3 +129,29 @@ class ResetRequest(Body):
     # It takes neither null nor "", so a caller's unset variable cannot reset every segment.
     segment: LongIdentifier = ""
     """The one segment to forget. Leave it out to forget them all."""
+
+
+class VoidSettings(Body):
+    """The decisions that match all that is named. This cannot be undone."""
+
+    start: Omittable[Moment] = Field(None, alias="from")
+    """Made at this time or later."""
+    stop: Omittable[Moment] = Field(None, alias="to")
+    """Made before this time."""
+    arm: Omittable[Label] = None
+    """Those that show this arm's outcome."""
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("must have at least one of from, to and arm")
+        if self.start and self.stop and self.start >= self.stop:
+            raise ValueError("from must be before to")
+        return self
+
+
+class RelearnRequest(Body):
+    void: VoidSettings | None = None
+    """First mark these decisions as never to be learned or reported."""
+    since: Moment | None = None
+    """Learn only the decisions made from this time on. Reports keep the earlier ones."""

@@ -52,6 +52,7 @@ function decisionsTile({ report: { counts } }) {
     `${count(counts.pending)} pending · ${count(counts.late)} late`,
     counts.defaulted > 0 && `${count(counts.defaulted)} took the default`,
     counts.self_duels > 0 && `${count(counts.self_duels)} were an arm against itself`,
+    counts.void > 0 && `${count(counts.void)} are void`,
   ]);
 }
 
