@@ -71,3 +71,13 @@ def connect(request):
 def name():
     """A problem name that no other test uses."""
     return f"client-{new_id()}"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        path = tmp_path / "table.csv"
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save

@@ -13,7 +13,7 @@ from regretless_client import _batches, _bodies, _core, _errors, _exchange, _fie
 from regretless_client.history import importer, scan
 from regretless_client.sim import recorded, scratch
 from regretless_client.sim.catalogue import ENVIRONMENTS
-from regretless_client.tables import _log
+from regretless_client.tables import _log, _totals
 from tests.support.api import Problem, ok, refusal
 
 
@@ -137,11 +137,16 @@ def test_batches_are_split_at_the_services_limits(properties, schema):
         (scan._LONGEST_NAME, "segment", "maxLength"),
         (scan._LONGEST_ID, "round_id", "maxLength"),
         (_log._SMALLEST_PROBABILITY, "probability", "minimum"),
+        (_totals._MOST_TRIALS, "count", "maximum"),
         (recorded.LARGEST_LOSS, "loss", "maximum"),
     ],
 )
 def test_files_are_checked_against_the_services_limits(properties, copy, field, limit):
     assert copy == keyword(properties["FeedbackRequest"][field], limit)
+
+
+def test_files_are_checked_against_limits_that_the_document_lacks():
+    assert (scan._MOST_ARMS, scan._MOST_CONTEXT_NAMES) == (limits.ARMS, limits.CONTEXT_NAMES)
 
 
 def test_files_are_checked_for_the_characters_that_the_service_refuses(properties):

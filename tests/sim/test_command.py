@@ -59,7 +59,7 @@ def test_a_spreadsheets_table_gives_the_result_of_a_clean_one(simulate, tmp_path
 
 def test_names_stay_text_in_the_terminal_and_in_plots(simulate, tmp_path):
     names = ["[/bold] :smile:", r"$\oops$", "_hidden", "<b>&"]
-    (tmp_path / "[red].csv").write_text(",".join(names) + "\n" + "0,1,1,1\n" * 20)
+    (tmp_path / "[red].csv").write_text(",".join(names) + "\n" + "0,2,2,2\n" * 20)
     output = simulate(tmp_path / "[red].csv", "-a", "ftl", "--plot", tmp_path / "plot.svg").out
     assert names[0] in output
     assert "[red]: 4 arms" in output
@@ -89,6 +89,9 @@ def test_the_list_names_every_environment(capsys):
         ("good.csv --rounds 3", "the table has 2"),
         ("good.csv --json good.csv", "names the table itself"),
         ("bad.csv", "line 3"),
+        ("log.csv", "regretless-client evaluate"),
+        ("log.csv --outcome-column clicks", "regretless-client evaluate"),
+        ("clicks.csv", "--metric reward"),
         ("huge.csv", "Line 2: 1e+300 in column 'b'"),
     ],
 )
@@ -96,6 +99,8 @@ def test_a_mistake_is_explained(arguments, message, capsys, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     (tmp_path / "good.csv").write_text("a,b\n1,2\n3,4\n")
     (tmp_path / "bad.csv").write_text("a,b\n1,2\n3,slow\n")
+    (tmp_path / "log.csv").write_text("variant,clicks,conversions\nA,3,0\nB,2,1\n")
+    (tmp_path / "clicks.csv").write_text("Ad 1,Ad 2\n1,0\n1,1\n")
     (tmp_path / "huge.csv").write_text("a,b\n1,1e300\n")
     assert main(["simulate", *arguments.split()]) == 1
     assert message in capsys.readouterr().err

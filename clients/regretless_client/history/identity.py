@@ -6,91 +6,130 @@ Hashing the file cannot do this: it would miss a file that has grown, or else me
 merely begin alike, as click logs do.
 """
 
-import re
-from array import array
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from hashlib import blake2b
-from itertools import islice
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
-from regretless_client.tables import Reading, Round
+from regretless_client.history.earlier import EarlierImports, Series
+from regretless_client.history.ledger import Ledger
+from regretless_client.tables import Reading
 
-_ID = re.compile(
-    r"import-(?P<series>\w{16}-(?P<start>\d*))-(?P<position>\d+)-(?P<row_fingerprint>[0-9a-f]{16})"
-)
-
-# A file is taken for an edited copy of an earlier import if at least this many rows and this share
-# of them agree, or if it begins with this many of the same rows.
-_ALIKE_ROWS, _ALIKE_SHARE, _ALIKE_BEGINNING = 10, 0.9, 100
+TreatAs = Literal["new", "same"] | None
+_ELSEWHERE = "{:,} of its rows equal those of an earlier import, on other lines"
 
 
-def fingerprint(round: Round) -> int:
-    """A hash of a row that survives a spreadsheet's new column order, date format and rounding."""
-    outcomes = sorted((arm, f"{outcome + 0.0:.6g}") for arm, outcome in round.outcomes.items())
-    content = ascii((outcomes, f"{round.probability or 0:.6g}", round.segment))
-    return int.from_bytes(blake2b(content.encode(), digest_size=8).digest())
+class Numbering(NamedTuple):
+    series: str
+    offset: int = 0
+    """The position in the series of the file's first row."""
+
+    def round_id(self, position: int, fingerprint: int) -> str:
+        return f"import-{self.series}-{position + self.offset:09}-{fingerprint % 2**64:016x}"
 
 
-@dataclass
-class Series:
-    name: str
-    stored: "array[int]" = field(default_factory=lambda: array("Q"))
-    """The positions, within this file, of the rows that the service has."""
-    changed: int = 0
-    first_change: int | None = None
-
-    def round_id(self, position: int, row_fingerprint: int) -> str:
-        return f"import-{self.name}-{position:09}-{row_fingerprint:016x}"
-
-    def compare(self, position: int, agrees: bool) -> None:
-        self.stored.append(position)
-        if not agrees:
-            self.changed += 1
-            if self.first_change is None or position < self.first_change:
-                self.first_change = position
-
-    @property
-    def agreeing(self) -> int:
-        return len(self.stored) - self.changed
-
-    @property
-    def is_alike(self) -> bool:
-        mostly = self.agreeing >= max(_ALIKE_ROWS, _ALIKE_SHARE * len(self.stored))
-        return mostly or min(self.first_change or 0, self.agreeing) >= _ALIKE_BEGINNING
-
-
-def find_series(
-    reading: Reading,
-    fingerprints: "array[int]",
-    stored_ids: Iterable[str],
-    treat_as: Literal["new", "same"] | None,
-) -> Series:
+def identify(
+    reading: Reading, ledger: Ledger, log: Iterable[dict[str, Any]], treat_as: TreatAs
+) -> Numbering:
+    """Marks the ledger's rounds that the log has already, and says how to name the others."""
     # Files that start at different times are different, even if their numbers are the same.
-    first = next(reading.rounds()).time
-    start = f"{first:%Y%m%d%H%M}" if first else ""
-    own = Series(f"{blake2b(fingerprints, digest_size=8).hexdigest()}-{start}")
-    known: dict[str, Series] = {}
-    for match in filter(None, map(_ID.fullmatch, stored_ids)):
-        name, position = match["series"], int(match["position"])
-        if position < len(fingerprints) and (not start or match["start"] in ("", start)):
-            if name not in known:
-                known[name] = Series(name)
-            known[name].compare(
-                position, int(match["row_fingerprint"], 16) == fingerprints[position]
-            )
+    start = f"{ledger.start:%Y%m%d%H%M}" if ledger.start else ""
+    own = Numbering(f"{ledger.digest.hexdigest()}-{start}")
+    earlier = EarlierImports(ledger, log)
+    itself = next((each for each in earlier.series if each.name == own.series), None)
+    if itself:
+        earlier.mark_aligned(itself, 0)
+    if itself or treat_as == "new" or not earlier.series:
+        return own
+    if reading.shape == "totals":
+        if not _mark_totals(reading, earlier, treat_as):
+            return own
+        # What is left is only the increase, and must not pass for the whole file later.
+        ledger.digest.update(b"%d" % earlier.rounds)
+        return Numbering(f"{ledger.digest.hexdigest()}-{start}")
+    return _Matcher(reading, earlier, start, treat_as).match() or own
 
-    if own.name in known or treat_as == "new":
-        return known.get(own.name, own)
-    closest_first = sorted(known.values(), key=lambda series: -series.agreeing)
-    for series in closest_first:
-        if not series.changed or treat_as == "same":
-            return series
-        if series.is_alike:
-            raise reading.error(
-                next(islice(reading.rounds(), series.first_change, None)).line,
-                f"this row differs from an earlier import, with which {series.agreeing:,} of "
-                f"{len(series.stored):,} rows agree. Pass --treat-as same to add only the rows "
-                "that it lacks, or --treat-as new to import all of them as another file",
+
+def _mark_totals(reading: Reading, earlier: EarlierImports, treat_as: TreatAs) -> bool:
+    """Whether an earlier import has totals for any of the same arms and times."""
+    shared, changed_line = earlier.compare_counts()
+    if changed_line and not treat_as:
+        raise reading.error(
+            changed_line,
+            "an earlier import has other totals for this arm"
+            f"{' and time' if earlier.is_dated else ''}. Pass --treat-as same if this file "
+            "includes those, to add only the increase, or --treat-as new if it counts other "
+            "decisions",
+        )
+    if shared:
+        earlier.mark_equal(None)
+    return shared
+
+
+class _Matcher:
+    def __init__(
+        self, reading: Reading, earlier: EarlierImports, start: str, treat_as: TreatAs
+    ) -> None:
+        self._reading, self._earlier, self._treat_as = reading, earlier, treat_as
+        self._others = [each for each in earlier.series if not each.has_counts]
+        aligned = [each for each in self._others if not start or each.start in ("", start)]
+        agreements = (earlier.agreement(each, 0) for each in aligned)
+        self._closest_first = sorted(agreements, key=lambda each: -each.agreeing)
+
+    def match(self) -> Numbering | None:
+        """None if the file is a new one."""
+        numbering = self._match_whole()
+        # The rest of it may be elsewhere in that import, or in others that it joins.
+        while found := list(filter(None, map(self._match_part, self._others))):
+            numbering = numbering or found[0]
+        if numbering is None and self._treat_as == "same" and self._others:
+            return self._match_on_trust()
+        return numbering
+
+    def _match_whole(self) -> Numbering | None:
+        """The file has a series' rows in their places, though it may have grown or been edited."""
+        for agreement in self._closest_first:
+            series = agreement.series
+            if agreement.is_exact:
+                return self._take_aligned(series, 0)
+            if agreement.is_alike and not self._earlier.offset_in(series):
+                self._ask(
+                    agreement.first_changed_line,
+                    f"this row differs from an earlier import, with which {agreement.agreeing:,} "
+                    f"of {agreement.compared:,} rows agree",
+                )
+                return self._take_aligned(series, 0)
+        return None
+
+    def _match_part(self, series: Series) -> Numbering | None:
+        offset = self._earlier.offset_in(series)
+        if offset is None:
+            return self._take_reordered(series) if self._earlier.overlaps(series) else None
+        agreement = self._earlier.agreement(series, offset)
+        if not agreement.is_close:  # One offset cannot fit rows that were cut from between others.
+            return self._take_reordered(series)
+        self._ask(None, _ELSEWHERE.format(agreement.agreeing))
+        return self._take_aligned(series, offset)
+
+    def _match_on_trust(self) -> Numbering:
+        """The user says that it is an earlier file, which its rows cannot show."""
+        series = max(self._others, key=self._earlier.count_shared)
+        if self._earlier.agreement(series, 0).agreeing == self._earlier.count_shared(series):
+            return self._take_aligned(series, 0)
+        return self._take_reordered(series)
+
+    def _take_reordered(self, series: Series) -> Numbering:
+        self._ask(None, _ELSEWHERE.format(self._earlier.count_shared(series)))
+        self._earlier.mark_equal(series)
+        return Numbering(series.name, series.end)
+
+    def _take_aligned(self, series: Series, offset: int) -> Numbering:
+        self._earlier.mark_aligned(series, offset)
+        # A series has no places before its first, so new rows at the top go after its last.
+        return Numbering(series.name, offset if offset >= 0 else series.end)
+
+    def _ask(self, line: int | None, finding: str) -> None:
+        if not self._treat_as:
+            raise self._reading.error(
+                line,
+                f"{finding}. Pass --treat-as same to add only the rows that it lacks, "
+                "or --treat-as new to import all of them as another file",
             )
-    return own

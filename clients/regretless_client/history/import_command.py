@@ -1,13 +1,16 @@
-"""`regretless-client import`: a loss table or a log, into a problem."""
+"""`regretless-client import`: a log, totals, a table of outcomes or forecasts, into a problem."""
 
 import argparse
 import re
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from regretless_client import Client, NotFoundError, Problem
 from regretless_client.history.connection import add_connection_arguments, connect
-from regretless_client.history.importer import Import, Options
-from regretless_client.tables import Reading, add_file_arguments, options_from, read
+from regretless_client.history.importer import Import, Target, uses_context
+from regretless_client.history.ledger import Ledger
+from regretless_client.tables import Reading, TableError, add_file_arguments, options_from, read
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,35 +23,55 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["same", "new"],
         help="whether this is a file that was imported before (default: by its rows)",
     )
+    parser.add_argument("--blend", action="store_true", help="create a blend of the forecasts")
     parser.add_argument("--dry-run", action="store_true", help="check the file and change nothing")
     add_file_arguments(parser)
     add_connection_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    reading = _open(arguments)
-    name = arguments.problem or re.sub(r"[^A-Za-z0-9._-]+", "-", reading.path.stem).strip("._-")
+    path: Path = arguments.file
+    name = arguments.problem or re.sub(r"[^A-Za-z0-9._-]+", "-", path.stem).strip("._-")
     if not name:
-        raise reading.error(None, "name the problem with --problem")
-    print(reading, flush=True)
-    with connect(arguments) as client:
-        options = Options(name, arguments.add_arms, arguments.treat_as)
-        job = Import(client, reading, options)
-        rounds = len(job.scan.fingerprints) - job.scan.without_outcome
-        target = f"{'problem' if job.problem else 'new problem'} {name!r}"
-        print(f"Checked {rounds:,} rounds of {job.metric} for {target}.", flush=True)
-        if job.scan.without_outcome:
-            print(f"Rows with no final outcome, which are left out: {job.scan.without_outcome:,}.")
+        raise TableError.at(path, None, "name the problem with --problem")
+    with connect(arguments) as client, closing(Ledger()) as ledger:
+        problem = _find(client, name)
+        reading = _open(arguments, problem)
+        print(reading, flush=True)
+        target = Target(name, problem, arguments.add_arms, arguments.treat_as)
+        job = Import(client, reading, target, ledger)
+        direction = "lower" if job.metric == "loss" else "higher"
+        print(
+            f"Checked {ledger.rounds:,} rounds of {job.metric} ({direction} is better) over "
+            f"{len(job.arms):,} arms, for {'problem' if problem else 'new problem'} {name!r}.",
+            flush=True,
+        )
+        if ledger.without_outcome:
+            print(f"Rows with no final outcome, which are left out: {ledger.without_outcome:,}.")
         if arguments.dry_run:
             return 0
-        statuses = job.send()
-    repeated = statuses["duplicate"]
-    print(f"Imported {statuses.total() - repeated:,} rounds; {repeated:,} were already there.")
+        imported = job.send()
+    print(f"Imported {imported:,} rounds; {ledger.rounds - imported:,} were already there.")
     return 0
 
 
-def _open(arguments: argparse.Namespace) -> Reading:
-    reading = read(arguments.file, options_from(arguments))
+def _find(client: Client, name: str) -> Problem | None:
+    try:
+        return client.get_problem(name)
+    except NotFoundError:
+        return None
+
+
+def _open(arguments: argparse.Namespace, problem: Problem | None) -> Reading:
+    options = replace(options_from(arguments), blend=arguments.blend)
+    if problem:
+        options = replace(
+            options,
+            blend=options.blend or problem.feedback == "blend",
+            wants_context=uses_context(problem),
+            known_arms=problem.arms,
+        )
+    reading = read(arguments.file, options)
     if not (segment := arguments.segment):
         return reading
     rounds = reading.rounds

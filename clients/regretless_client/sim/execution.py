@@ -15,12 +15,12 @@ from regretless_client.sim.defaults import DEFAULT_ROUNDS
 from regretless_client.sim.environment import Environment
 from regretless_client.sim.failure import SimulationError
 from regretless_client.sim.reactive import Corruption
-from regretless_client.sim.recorded import recorded
+from regretless_client.sim.recorded import NOT_A_TABLE, recorded
 from regretless_client.sim.runner import Schedule
 from regretless_client.sim.simulation import Result, Simulation
 from regretless_client.sim.terminal import check_outputs, long_run, show
 from regretless_client.sim.throwaway import throwaway_server
-from regretless_client.tables import Options, options_from, read
+from regretless_client.tables import Options, UnclearFileError, options_from, read
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -81,7 +81,12 @@ def _environment(arguments: argparse.Namespace) -> tuple[str, Environment]:
         raise SimulationError(
             f"{name!r} is neither a file nor an environment. There are: {', '.join(ENVIRONMENTS)}."
         )
-    return Path(name).stem, recorded(read(name, options_from(arguments)))
+    try:
+        return Path(name).stem, recorded(read(name, options_from(arguments)))
+    except UnclearFileError as error:
+        if error.shapes.isdisjoint({"log", "totals"}):
+            raise
+        raise SimulationError(f"{error}\n\n{NOT_A_TABLE}") from error
 
 
 def _play(simulation: Simulation, arguments: argparse.Namespace) -> list[Result]:

@@ -1,5 +1,7 @@
 """A recorded table of losses, as an environment."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from regretless_client.sim.failure import SimulationError
@@ -7,19 +9,22 @@ from regretless_client.sim.losses import LossSequence, Oblivious
 from regretless_client.tables import Reading
 
 LARGEST_LOSS = 1e15
+NOT_A_TABLE = (
+    "The simulator needs every arm's outcome in every round. To see what the service would have "
+    "earned on a log or on totals, use `regretless-client evaluate`."
+)
 
 
 def recorded(table: Reading) -> Oblivious:
-    """Replay the rows in order. An empty cell's arm is not eligible in that round."""
+    """Replay the rows, oldest first. An empty cell's arm is not eligible in that round."""
     if table.feedback != "full" or not table.arms:
-        raise SimulationError(
-            f"{table} The simulator needs every arm's outcome in every round. "
-            "For a log, use `regretless-client evaluate`."
-        )
-    rewards = table.require_metric() == "reward"
-    rows = list(table.rounds())
+        raise SimulationError(f"{table}\n{NOT_A_TABLE}")
+    rows = [row for row in table.rounds() if row.outcomes]
+    if all(row.time for row in rows):
+        rows.sort(key=attrgetter("time"))
     if not rows:
         raise SimulationError("The table has no row with a number in it.")
+    rewards = table.require_metric() == "reward"
     cells = np.array(
         [[row.outcomes.get(arm) for arm in table.arms] for row in rows], dtype=np.float64
     )
@@ -32,9 +37,7 @@ def recorded(table: Reading) -> Oblivious:
     losses = -cells if rewards else cells
     low, high = float(np.nanmin(losses)), float(np.nanmax(losses))
     summary = f"Recorded {'rewards' if rewards else 'losses'}"
-    summary += f" from {np.nanmin(cells):g} to {np.nanmax(cells):g}"
-    if table.unused:
-        summary += f". Columns that are not arms: {', '.join(map(repr, table.unused))}"
+    summary += f" from {np.nanmin(cells):g} to {np.nanmax(cells):g}. {str(table).rstrip('.')}"
     return Oblivious(
         summary=summary,
         arms=table.arms,

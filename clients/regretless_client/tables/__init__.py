@@ -9,7 +9,7 @@ Files are streamed, and may be iterated more than once. A fault raises `TableErr
 """
 
 from regretless_client.tables._options import Options, add_file_arguments, options_from
-from regretless_client.tables._reader import read
+from regretless_client.tables._reader import UnclearFileError, read
 from regretless_client.tables._reading import LoggedDecision, Metric, Reading, Round
 from regretless_client.tables._sheet import Format, TableError
 
@@ -21,6 +21,7 @@ __all__ = [
     "Reading",
     "Round",
     "TableError",
+    "UnclearFileError",
     "add_file_arguments",
     "options_from",
     "read",

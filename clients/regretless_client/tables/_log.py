@@ -1,145 +1,153 @@
 """Logs: a row for each decision, with its arm, its outcome and perhaps its probability."""
 
-import os
-import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime, tzinfo
-from typing import Literal
+from functools import partial
 
-from regretless_client.tables._reading import Round
-from regretless_client.tables._sheet import Format, Row, Sheet, is_blank
+from regretless_client.tables import _names
+from regretless_client.tables._arm_column import Doubts, arm_columns, arm_in, empty_outcome
+from regretless_client.tables._cells import Contexts, Numbers, Times, holds_objects, names_in
+from regretless_client.tables._columns import Column, Columns, best_named
+from regretless_client.tables._proposal import Proposal
+from regretless_client.tables._reading import Reading, Round
+from regretless_client.tables._sheet import Row
 
-_LOSS_NAMES = ("loss", "losses", "cost", "error", "latency", "latency_ms")
-_REWARD_NAMES = (
-    "reward",
-    "rewards",
-    "click",
-    "clicked",
-    "conversion",
-    "converted",
-    "revenue",
-    "success",
-)
-_USUAL_NAMES = {
-    "arm": ("arm", "action", "variant", "treatment", "item_id", "item", "model", "choice"),
-    "outcome": ("loss", "reward", "outcome", *_LOSS_NAMES, *_REWARD_NAMES),
-    "probability": ("probability", "propensity", "propensity_score", "pscore", "prob"),
-    "segment": ("segment",),
-    "time": ("occurred_at", "time", "timestamp", "datetime", "date"),
-    "id": ("decision_id", "round_id"),
-}
-_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _SMALLEST_PROBABILITY = 1e-6
+_MOST_CATEGORIES = 200
 
 
-@dataclass(frozen=True)
-class LogColumns:
-    """The name of each column. None is guessed from the header, and "" means that there is none."""
-
-    arm: str | None = None
-    outcome: str | None = None
-    probability: str | None = None
-    segment: str | None = None
-    time: str | None = None
-    id: str | None = None
-
-
-def _guess(sheet: Sheet, role: str) -> str | None:
-    spelled = {re.sub(r"[\s-]+", "_", name.lower()): name for name in sheet.names}
-    return next((spelled[name] for name in _USUAL_NAMES[role] if name in spelled), None)
-
-
-def looks_like_log(path: str | os.PathLike[str], format: Format | None = None) -> bool:
-    """Whether a column is named like one of a log's, rather than like an arm."""
-    sheet = Sheet(path, format or Format())
-    return any(_guess(sheet, role) for role in ("arm", "outcome", "probability"))
-
-
-class Log:
-    """The rows of a log. `columns` maps each role that was found to its column's name."""
-
-    def __init__(
-        self,
-        path: str | os.PathLike[str],
-        format: Format | None = None,
-        columns: LogColumns | None = None,
-        *,
-        zone: tzinfo = UTC,
-        time_format: str | None = None,
-    ) -> None:
-        self._sheet = sheet = Sheet(path, format or Format())
-        self._zone = zone
-        self._time_format = time_format
-        self.columns: dict[str, str] = {}
-        for role, given in asdict(columns or LogColumns()).items():
-            if name := _guess(sheet, role) if given is None else given:
-                self.columns[role] = name
-            elif role in ("arm", "outcome"):
-                raise sheet.error(
-                    sheet.header_line,
-                    f"cannot tell which of {sheet.names[:30]} is the {role}. "
-                    f"Pass --{role}-column, or --kind table if each column is an arm",
-                )
-        self._at = {role: sheet.column(name) for role, name in self.columns.items()}
-        numeric = [self._at[role] for role in ("outcome", "probability") if role in self._at]
-        self._mark = sheet.decimal_mark(numeric)
-
-    @property
-    def metric(self) -> Literal["loss", "reward"] | None:
-        """What the outcome's name says about its direction, if anything."""
-        name = self.columns["outcome"].lower()
-        return "loss" if name in _LOSS_NAMES else "reward" if name in _REWARD_NAMES else None
-
-    def __iter__(self) -> Iterator[Round]:
-        sheet = self._sheet
-        for row in sheet.rows():
-            yield Round(
-                row.line,
-                self._outcomes(row),
-                self._probability(row),
-                self._text(row, "segment"),
-                self._time(row),
-                self._text(row, "id"),
-                arm=self._text(row, "arm"),
+def proposals(columns: Columns) -> Iterator[Proposal]:
+    arms = arm_columns(columns, may_be_unique=False)
+    for arm, arm_doubt in arms.items():
+        for outcome, doubt in _outcome_columns(columns, arm).items():
+            yield Proposal(
+                "log",
+                f"a log with the arm in {arm} and the outcome in {outcome}",
+                [("arm-column", arm.name), ("outcome-column", outcome.name)],
+                partial(_open, columns, arm, outcome),
+                arm_doubt or doubt or _sign_of_totals(columns, arm, outcome),
+                bool(columns.options.metric or _names.metric_of(outcome.name)),
             )
 
-    def _text(self, row: Row, role: str) -> str | None:
-        if (column := self._at.get(role)) is None:
-            return None
-        return row.cells[column] or None
 
-    def _outcomes(self, row: Row) -> dict[str, float]:
-        column = self._at["outcome"]
-        if (arm := self._text(row, "arm")) is None:
-            raise self._sheet.error(row.line, f"column {self.columns['arm']!r} names no arm")
-        outcome = _TRUTH.get(row.cells[column].lower())
-        if outcome is None:
-            outcome = self._sheet.number(row, column, self._mark)
-        return {} if outcome is None else {arm: outcome}
+def _outcome_columns(columns: Columns, arm: Column) -> Doubts:
+    if (given := columns.given("outcome")) is not None:
+        return dict.fromkeys(given)
+    # A column with an outcome's name and no numbers is taken too, so that its fault is shown.
+    if plain := [each for each in columns.free if each.name.lower() in _names.OUTCOMES]:
+        return dict.fromkeys(plain)
+    measures = [
+        each
+        for each in columns.measures
+        if each is not arm
+        and not each.is_subject
+        and not each.is_named(*_names.PROBABILITIES, _names.TRAITS)
+    ]
+    named = [each for each in measures if _names.is_outcome(each.name)]
+    if named or len(measures) == 1:
+        return dict.fromkeys(named or measures)
+    measures.sort(key=lambda each: not each.is_binary)
+    return {each: f"{each} may not be the outcome" for each in measures}
 
-    def _probability(self, row: Row) -> float | None:
-        if (column := self._at.get("probability")) is None:
-            return None
-        probability = self._sheet.number(row, column, self._mark)
-        if probability is not None and not _SMALLEST_PROBABILITY <= probability <= 1:
-            raise self._sheet.cell_error(row, column, "is not a probability from 0.000001 to 1")
-        return probability
 
-    def _time(self, row: Row) -> datetime | None:
-        cell = self._text(row, "time")
-        if cell is None or is_blank(cell):
-            return None
-        try:
-            if self._time_format:
-                moment = datetime.strptime(cell, self._time_format)
-            else:
-                moment = datetime.fromisoformat(cell)
-        except ValueError:
-            raise self._sheet.cell_error(
-                row,
-                self._at["time"],
-                f"is not a time like {self._time_format or '2024-03-01T14:30:00Z'}. Describe it, "
-                "as in --time-format '%d/%m/%Y %H:%M', or leave it out with --time-column ''",
-            ) from None
-        return moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
+def _sign_of_totals(columns: Columns, arm: Column, outcome: Column) -> str | None:
+    has_decisions = columns.optional("probability", _names.PROBABILITIES) or any(
+        each.is_subject for each in columns.free
+    )
+    if columns.options.shape == "log" or has_decisions:
+        return None
+    others = [
+        each for each in columns.measures if each not in (arm, outcome) and not each.is_binary
+    ]
+    ranks = _names.COUNTS if outcome.is_binary else _names.TRIALS
+    if counts := best_named(others, ranks):
+        return f"{counts[0]} suggests totals, which can be read only as successes among trials"
+    is_small = len(arm.cells) < (5 if _names.is_outcome(outcome.name) else 3)
+    if not (arm.repeats or is_small or outcome.is_binary or columns.given("outcome")):
+        return "each arm has only one row, as in a summary"
+    if outcome.is_named(_names.RATES) or (
+        outcome.is_named(_names.EVENTS) and not arm.repeats and outcome.size > 10
+    ):
+        return f"{outcome} looks like a total, with nothing to say of how many trials"
+    return None
+
+
+def _context_columns(columns: Columns, arm: Column, used: list[Column | None]) -> list[Column]:
+    if columns.options.context or not columns.options.wants_context:
+        return list(map(columns.named, columns.options.context))
+    # A context is known before the choice, which rules out other outcomes and the arm's aliases.
+    return [
+        each
+        for each in columns.free
+        if each not in used
+        and each.holds in ("numbers", "text")
+        and not (each.is_identifier or each.is_subject or _names.is_outcome(each.name))
+        and not (
+            each.repeats and len(each.values) > 1 and len(each.cells) > 20 and each.mirrors(arm)
+        )
+        and (each.holds == "numbers" or len(each.values) <= _MOST_CATEGORIES or holds_objects(each))
+    ]
+
+
+def _open(columns: Columns, arm: Column, outcome: Column) -> Reading:
+    sheet, times = columns.sheet, Times(columns)
+    probability = columns.optional("probability", _names.PROBABILITIES)
+    eligible = columns.optional("eligible", _names.ELIGIBLE)
+    if eligible and eligible.is_binary and not columns.given("eligible"):
+        eligible = None  # It says whether the person was eligible.
+    segment = columns.exactly("segment", "segment")
+    round_id = columns.exactly("id", "decision_id", "round_id")
+    roles = {
+        "the arm": arm,
+        "the outcome": outcome,
+        "the probability": probability,
+        "the eligible arms": eligible,
+        "the segment": segment,
+        "the time": times.column,
+        "the id": round_id,
+    }
+    features = _context_columns(columns, arm, list(roles.values()))
+    contexts = Contexts(columns, features)
+    numbers = Numbers(columns, [outcome, probability] if probability else [outcome])
+    if_empty = empty_outcome(columns, outcome)
+
+    def probability_in(row: Row, column: Column) -> float | None:
+        number = numbers.read(row, column)
+        if number is not None and not _SMALLEST_PROBABILITY <= number <= 1:
+            raise sheet.cell_error(row, column.index, "is not a probability from 0.000001 to 1")
+        return number
+
+    def eligible_in(row: Row, column: Column) -> tuple[str, ...] | None:
+        names = names_in(row.cells[column.index])
+        if names and row.cells[arm.index] not in names:
+            raise sheet.cell_error(row, column.index, "does not list the arm that was played")
+        return names
+
+    def rounds() -> Iterator[Round]:
+        for row in sheet.rows():
+            name, number = arm_in(sheet, row, arm), numbers.read(row, outcome)
+            number = if_empty if number is None else number
+            yield Round(
+                row.line,
+                {} if number is None else {name: number},
+                probability_in(row, probability) if probability else None,
+                row.cells[segment.index] or None if segment else None,
+                times.read(row),
+                row.cells[round_id.index] or None if round_id else None,
+                contexts.read(row) if features else None,
+                eligible_in(row, eligible) if eligible else None,
+                arm=name,
+            )
+
+    parts = [f"{role} in {column}" for role, column in roles.items() if column]
+    if features:
+        parts.append(f"the context in {', '.join(map(str, features))}")
+    return Reading(
+        path=sheet.path,
+        shape="log",
+        description=f"a log with {', '.join(parts[:-1])} and {parts[-1]}",
+        feedback="bandit",
+        metric=columns.options.metric or _names.metric_of(outcome.name),
+        rounds=rounds,
+        unused=columns.unused([*roles.values(), *features]),
+        settings={"algorithm": "contextual"} if features else {},
+    )

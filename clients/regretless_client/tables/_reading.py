@@ -61,12 +61,19 @@ class Reading:
     """Those that the header names. A log names its arms row by row."""
     unused: tuple[str, ...] = ()
     """The columns that are not read."""
+    skipped_lines: tuple[int, ...] = ()
+    """Those of grand totals and footnotes."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """What else a new problem needs to learn from it."""
 
     def __str__(self) -> str:
-        unused = f" Columns not used: {', '.join(map(repr, self.unused))}." if self.unused else ""
-        return f"{self.path} is {self.description}.{unused}"
+        text = f"{self.path} is {self.description}."
+        if self.unused:
+            text += f" Columns not used: {', '.join(map(repr, self.unused))}."
+        if self.skipped_lines:
+            lines = ", ".join(map(str, self.skipped_lines))
+            text += f" Lines left out as grand totals or footnotes: {lines}."
+        return text
 
     def error(self, line: int | None, cause: str) -> TableError:
         return TableError.at(self.path, line, cause)
@@ -74,7 +81,9 @@ class Reading:
     def require_metric(self) -> Metric:
         if self.metric is None:
             raise self.error(
-                None, "say whether lower or higher is better, with --metric loss or --metric reward"
+                None,
+                f"this is {self.description}. Pass --metric loss if lower is better, "
+                "as for errors, or --metric reward if higher is, as for clicks",
             )
         return self.metric
 

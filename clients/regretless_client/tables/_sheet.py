@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,10 @@ from regretless_client.tables._numbers import DecimalMark, is_number, parse_numb
 _SAMPLE_ROWS = 200
 # The comma is last, so that it loses a tie: it may be the file's decimal mark instead.
 _DELIMITERS = "\t;|,"
-_NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none"}
+_NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none", "-", "--", "–", "—"}
+_TOTAL = re.compile(r"(grand |sub)?totals?(:.*)?|sum|summe|gesamt", re.I)
+_SUMMARY = re.compile(rf"{_TOTAL.pattern}|average|mean", re.I)
+_LONGEST_FOOTER = 20
 
 
 class TableError(RegretlessError):
@@ -48,8 +52,14 @@ def is_blank(cell: str) -> bool:
 
 
 class Sheet:
-    def __init__(self, path: str | os.PathLike[str], format: Format) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], format: Format, *, has_footer: bool = False
+    ) -> None:
+        """With `has_footer`, grand totals and footnotes at the end are not rows."""
         self.path = Path(path)
+        self._has_footer = has_footer
+        self.footer_lines: list[int] = []
+        """Known once the rows have been read to their end."""
         self._format = format
         if self.path.exists() and not self.path.is_file():
             raise self.error(None, "this must be a regular file, since it is read more than once")
@@ -58,8 +68,7 @@ class Sheet:
         self._columns: dict[str, list[int]] = {}
         for column, name in enumerate(self.names):
             self._columns.setdefault(name, []).append(column)
-        self.sample = list(islice(self.rows(), _SAMPLE_ROWS))
-        if not self.sample:
+        if next(self.rows(), None) is None:
             raise self.error(self.header_line, "there are no rows below this header")
 
     def error(self, line: int | None, cause: str) -> TableError:
@@ -79,9 +88,8 @@ class Sheet:
     def rows(self) -> Iterator[Row]:
         """The rows below the header, each exactly as wide as it."""
         width = len(self.names)
-        for row in self._records(self._delimiter):
-            if row.line <= self.header_line:
-                continue
+        rows = (row for row in self._records(self._delimiter) if row.line > self.header_line)
+        for row in self._without_footer(rows) if self._has_footer else rows:
             if len(row.cells) < width or any(row.cells[width:]):
                 raise self.error(
                     row.line,
@@ -92,8 +100,30 @@ class Sheet:
                 continue  # Files that were joined repeat their header.
             yield row
 
-    def decimal_mark(self, columns: Sequence[int]) -> DecimalMark:
-        """The mark shown by the first number that can be read only one way."""
+    def _without_footer(self, rows: Iterator[Row]) -> Iterator[Row]:
+        held: list[Row] = []
+        for row in rows:
+            if len(held) < _LONGEST_FOOTER and _could_be_footer(row.cells):
+                held.append(row)
+                continue
+            if held:
+                yield from held
+                held.clear()
+            yield row
+        self.footer_lines = [row.line for row in held]
+
+    def refuse_subtotal(self, row: Row) -> None:
+        first = next(filter(None, row.cells))
+        if _SUMMARY.fullmatch(first):
+            raise self.cell_error(row, row.cells.index(first), "marks a summary. Remove this row")
+
+    def decimal_mark(
+        self, columns: Sequence[int], others: Sequence[int] = (), *, counts: bool = False
+    ) -> DecimalMark:
+        """The mark shown by the first number that can be read only one way.
+
+        `others` are asked if these columns leave it open. After that, `counts` have thousands.
+        """
         if self._format.decimal:
             return self._format.decimal
         doubtful = None
@@ -102,16 +132,22 @@ class Sheet:
                 cell = row.cells[column]
                 if "." not in cell and "," not in cell:
                     continue
-                with_point, with_comma = readings(cell)
-                if (with_point is None) != (with_comma is None):
-                    return "comma" if with_point is None else "point"
-                if with_point != with_comma and ("," in cell or self._delimiter != ","):
+                if mark := _only_mark(cell):
+                    return mark
+                if is_number(cell) and ("," in cell or self._delimiter != "," or counts):
                     doubtful = doubtful or (row, column)
-        if doubtful:
-            raise self.cell_error(
-                *doubtful, "has either decimals or thousands. Pass --decimal point or comma"
-            )
-        return "point"
+        if not doubtful:
+            return "point"
+        row, column = doubtful
+        if counts and not row.cells[column].endswith(".000"):
+            return "point" if "," in row.cells[column] else "comma"
+        top = islice(self.rows(), _SAMPLE_ROWS)
+        marks = {_only_mark(each.cells[other]) for each in top for other in others} - {None}
+        if len(marks) == 1 and (mark := marks.pop()):
+            return mark
+        raise self.cell_error(
+            row, column, "has either decimals or thousands. Pass --decimal point or comma"
+        )
 
     def number(self, row: Row, column: int, mark: DecimalMark) -> float | None:
         """None for a blank cell."""
@@ -186,6 +222,21 @@ class Sheet:
         while not names[-1]:
             names.pop()
         return header
+
+
+def _only_mark(cell: str) -> DecimalMark | None:
+    with_point, with_comma = readings(cell)
+    if (with_point is None) == (with_comma is None):
+        return None
+    return "comma" if with_point is None else "point"
+
+
+def _could_be_footer(cells: list[str]) -> bool:
+    """A row of totals, or a sentence by itself."""
+    first = cells[0] or next(filter(None, cells))
+    if _TOTAL.fullmatch(first):
+        return True
+    return " " in first and not any(cells[1:]) and not is_number(first)
 
 
 def _spans(row: Row, columns: Sequence[int]) -> bool:
