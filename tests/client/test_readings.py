@@ -48,6 +48,7 @@ def sums(reading):
         "userId,testGroup,isConverted / 1,a,False / 2,b,True / 3,a,TRUE",
         "Variant,Age group,Purchased / a,18-24,No / b,25-34,Yes / a,25-34,Yes",
         "variant,revenue / a,$0.00 / b,$1.00 / a,$1",
+        "user_id,group,clicked_offer,previously_clicked / 1,a,0,1 / 2,b,1,0 / 3,a,1,0",
         "colour,country,clicked / a,de,0 / b,de,1 / a,fr,1",
         "group,landing_page,converted / a,old,0 / b,new,1 / a,old,1",
         "user_id,variant,sessions,converted / 1,a,5,0 / 2,b,3,1 / 3,a,4,1",
@@ -164,6 +165,8 @@ def test_each_reading_of_an_unclear_file_comes_with_options_that_select_it(readi
         ("ad,views,clicks / a,90,5 / Total,90,5 / b,10,2", "", "line 3: .*summary"),
         ("ad,views,clicks / a,90,5 / b,10,", "", "line 3: .*--empty-outcome"),
         ("ad,views,clicks / a,90.5,5 / b,10,2", "", "line 2: .*whole number"),
+        ("group,click / old,1 / Old,0 / new,1", "", "line 3: .*only in case"),
+        ("date,model,forecast,actual / 2024-03-01,a,9,10 / 2024-03-01,b,8,10", "", "pivot"),
         ("a,b,actual / 1,2,3", "--metric reward", "is a loss"),
         ("a,b,actual / 1,2,3", "--arm-column a --actual-column actual", "different kinds"),
         ("name,city / Ann,Rome", "", "'city' \\(text\\)"),
@@ -172,6 +175,14 @@ def test_each_reading_of_an_unclear_file_comes_with_options_that_select_it(readi
 def test_what_cannot_be_read_honestly_is_refused(reading, text, options, message):
     with pytest.raises(TableError, match=message):
         sums(reading(text, options))
+
+
+def test_daily_totals_of_a_rare_event_are_not_taken_for_a_log(reading):
+    rows = [f"{ad},{900 + day},1.2,{int(day == 3)}" for day in range(30) for ad in "ab"]
+
+    totals = reading(" / ".join(["ad,impressions,frequency,website purchases", *rows]))
+
+    assert sums(totals) == {"a": (1, 27_435), "b": (1, 27_435)}
 
 
 def test_an_empty_outcome_is_zero_or_unknown_as_the_user_says(reading):

@@ -97,6 +97,17 @@ def arm_in(sheet: Sheet, row: Row, column: Column) -> str:
     return arm
 
 
+def refuse_misspelt_arms(columns: Columns, arm: Column) -> None:
+    """`Control` beside `control` would split one arm's outcomes in two."""
+    spellings: dict[str, str] = {}
+    for row in () if arm.is_identifier else columns.sample:
+        name = row.cells[arm.index]
+        other = spellings.setdefault(" ".join(name.casefold().split()), name)
+        if other != name and not {name, other} <= set(columns.options.known_arms):
+            cause = f"differs from {other!r} only in case or spaces. Spell each arm one way"
+            raise columns.sheet.cell_error(row, arm.index, cause)
+
+
 def empty_outcome(columns: Columns, outcome: Column) -> float | None:
     """What an empty outcome stands for: 0, or None for a row that is left out.
 

@@ -114,7 +114,8 @@ class Contexts:
             if not is_blank(cell := row.cells[column.index]):
                 context[column.name] = cell
         for column, numbers in zip(self._numeric, self._numbers, strict=True):
-            if (number := numbers.read(row, column)) is not None:
+            is_missing = row.cells[column.index].lower() == "nan"
+            if not is_missing and (number := numbers.read(row, column)) is not None:
                 context[column.name] = number
         for column in self._objects:
             fields = _from_json(row.cells[column.index] or "{}")
@@ -134,7 +135,8 @@ def holds_objects(column: Column) -> bool:
 def _is_quantity(column: Column) -> bool:
     """Ids and postcodes are text, however they look."""
     is_code = column.is_identifier or any(re.match(r"0\d", cell) for cell in column.values)
-    return column.holds == "numbers" and len(column.numbers) == len(column.values) and not is_code
+    others = {cell.lower() for cell in column.values if cell not in column.numbers}
+    return column.holds == "numbers" and others <= {"nan"} and not is_code
 
 
 def names_in(cell: str) -> tuple[str, ...] | None:

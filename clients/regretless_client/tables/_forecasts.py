@@ -7,6 +7,7 @@ from regretless_client.tables import _names
 from regretless_client.tables._columns import Column, Columns, best_named
 from regretless_client.tables._proposal import Proposal
 from regretless_client.tables._reading import Reading, Round
+from regretless_client.tables._sheet import TableError
 from regretless_client.tables._table import (
     Across,
     arms_across,
@@ -29,6 +30,8 @@ def proposals(columns: Columns) -> Iterator[Proposal]:
             continue
         arms = [each for each in arms if each.values and not _is_derived(each)]
         group = grouping_column(columns)
+        if len(arms) == 1 and is_forecaster(arms[0]) and not doubt:
+            raise _one_forecast(columns, arms[0], actual)
         if group and group.is_named(*_names.ARMS) and not columns.options.shape:
             doubt = f"{group} may name each row's forecaster"
         strays = [each for each in arms if _is_stray(each, actual)]
@@ -37,6 +40,15 @@ def proposals(columns: Columns) -> Iterator[Proposal]:
             yield from _proposal(columns, actual, close, f"that leaves out {listed(strays)}")
             doubt = f"{strays[0]} does not look like a forecast of it"
         yield from _proposal(columns, actual, arms, doubt)
+
+
+def _one_forecast(columns: Columns, forecast: Column, actual: Column) -> TableError:
+    return columns.sheet.error(
+        None,
+        f"{forecast} is the only forecast of {actual}, and a choice needs two or more. If each "
+        "forecaster has rows of its own, pivot the file to a row for each time and a column for "
+        "each forecaster. If it is a log of decisions, pass --kind log",
+    )
 
 
 def _proposal(

@@ -4,7 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from regretless_client.tables import _names
-from regretless_client.tables._arm_column import Doubts, arm_columns, arm_in, empty_outcome
+from regretless_client.tables._arm_column import (
+    Doubts,
+    arm_columns,
+    arm_in,
+    empty_outcome,
+    refuse_misspelt_arms,
+)
 from regretless_client.tables._cells import Contexts, Numbers, Times, holds_objects, names_in
 from regretless_client.tables._columns import Column, Columns, best_named
 from regretless_client.tables._proposal import Proposal
@@ -42,7 +48,11 @@ def _outcome_columns(columns: Columns, arm: Column) -> Doubts:
         and not each.is_subject
         and not each.is_named(*_names.PROBABILITIES, _names.TRAITS)
     ]
-    named = [each for each in measures if _names.is_outcome(each.name)]
+    named = [
+        each
+        for each in measures
+        if _names.is_outcome(each.name) or (each.is_binary and _names.event_in(each.name))
+    ]
     if named or len(measures) == 1:
         return dict.fromkeys(named or measures)
     measures.sort(key=lambda each: not each.is_binary)
@@ -58,8 +68,7 @@ def _sign_of_totals(columns: Columns, arm: Column, outcome: Column) -> str | Non
     others = [
         each for each in columns.measures if each not in (arm, outcome) and not each.is_binary
     ]
-    ranks = _names.COUNTS if outcome.is_binary else _names.TRIALS
-    if counts := best_named(others, ranks):
+    if counts := best_named(others, (*_names.TRIALS, *_names.COUNTS)):
         return f"{counts[0]} suggests totals, which can be read only as successes among trials"
     is_small = len(arm.cells) < (5 if _names.is_outcome(outcome.name) else 3)
     if not (arm.repeats or is_small or outcome.is_binary or columns.given("outcome")):
@@ -80,7 +89,8 @@ def _context_columns(columns: Columns, arm: Column, used: list[Column | None]) -
         for each in columns.free
         if each not in used
         and each.holds in ("numbers", "text")
-        and not (each.is_identifier or each.is_subject or _names.is_outcome(each.name))
+        and not (each.is_identifier or each.is_subject)
+        and not (_names.is_outcome(each.name) or _names.event_in(each.name))
         and not (
             each.repeats and len(each.values) > 1 and len(each.cells) > 20 and each.mirrors(arm)
         )
@@ -89,6 +99,7 @@ def _context_columns(columns: Columns, arm: Column, used: list[Column | None]) -
 
 
 def _open(columns: Columns, arm: Column, outcome: Column) -> Reading:
+    refuse_misspelt_arms(columns, arm)
     sheet, times = columns.sheet, Times(columns)
     probability = columns.optional("probability", _names.PROBABILITIES)
     eligible = columns.optional("eligible", _names.ELIGIBLE)

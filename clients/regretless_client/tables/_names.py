@@ -43,7 +43,7 @@ TIMES = (
 )
 ACTUALS = (
     _listed(
-        "actual, observed, observation, truth, ground truth, true, y true, real, realized, "
+        "actual, observed, truth, ground truth, true, y true, real, realized, "
         "realised, measured, y, y test, target"
     ),
 )
@@ -94,7 +94,13 @@ _FILLERS = frozenset(
     _listed(
         "id, name, label, key, test, ab, experiment, exp, assigned, chosen, selected, is, has, "
         "did, was, made, flag, total, num, number, of, n, count, all, link, unique, usd, eur, gbp, "
-        "ms, sec, seconds, pct, percent, utc"
+        "ms, sec, seconds, pct, percent, utc, website, outbound, app, email"
+    )
+)
+_QUALIFIERS = frozenset(
+    _listed(
+        "previous, previously, prev, prior, past, pre, before, last, per, to, since, until, not, "
+        "no, non, time, day, cost, value, rate, size, type"
     )
 )
 _IDENTIFIER = re.compile(r"|#|unnamed: \d+|(.*[ _.-])?(id|uuid|index|idx)|user_?id|uid", re.I)
@@ -131,10 +137,22 @@ def is_outcome(name: str) -> bool:
     return is_among(name, OUTCOMES, EVENTS, BAD_EVENTS, GAINS, COSTS, RATES)
 
 
+def event_in(name: str) -> str | None:
+    """The outcome in a name such as `clicked_offer`, unless another word qualifies it."""
+    found = words(name)
+    if not _QUALIFIERS.isdisjoint(found):
+        return None
+    return next((word for word in found if word in EVENTS or word in BAD_EVENTS), None)
+
+
 def metric_of(name: str) -> Metric | None:
     """What an outcome's name says about its direction, if anything."""
     if is_among(name, ("loss",), BAD_EVENTS, COSTS):
         return "loss"
     if is_among(name, ("outcome", "result")):
         return None
-    return "reward" if is_outcome(name) else None
+    if is_outcome(name):
+        return "reward"
+    # `clicked_offer` is about a click, but `click_delay` and `invalid_clicks` are not.
+    event = event_in(name)
+    return metric_of(event) if event and event.endswith("ed") and event == words(name)[0] else None

@@ -7,9 +7,15 @@ claim a certainty that the file does not have, so it is refused.
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Literal, NamedTuple
 
 from regretless_client.tables import _names
-from regretless_client.tables._arm_column import arm_columns, arm_in, empty_outcome
+from regretless_client.tables._arm_column import (
+    arm_columns,
+    arm_in,
+    empty_outcome,
+    refuse_misspelt_arms,
+)
 from regretless_client.tables._cells import Numbers, Times
 from regretless_client.tables._columns import Column, Columns, best_named
 from regretless_client.tables._proposal import Proposal
@@ -17,6 +23,7 @@ from regretless_client.tables._reading import Reading, Round
 from regretless_client.tables._sheet import Row
 
 _MOST_TRIALS = 1_000_000_000
+_MOST_GUESSES = 10
 _AMOUNT_WORDS = {"spend", "spent", "amount", "value", "cost", "revenue", "price", "cpc", "cpm"}
 
 Tally = Callable[[Row, float, int], dict[float, int]]
@@ -24,15 +31,8 @@ Tally = Callable[[Row, float, int], dict[float, int]]
 
 
 def proposals(columns: Columns) -> Iterator[Proposal]:
-    is_settled = columns.options.shape == "totals"
     for arm, arm_doubt in arm_columns(columns, may_be_unique=True).items():
         for role, size, outcome, doubt in _pairs(columns, arm):
-            if (
-                not is_settled
-                and any(each.is_subject for each in columns.free)
-                and outcome.is_binary
-            ):
-                doubt = "each row seems to be one person's"
             yield Proposal(
                 "totals",
                 _description(role, arm, outcome, size),
@@ -52,43 +52,53 @@ def _description(role: str, arm: Column, outcome: Column, size: Column) -> str:
     return f"totals for each arm in {arm}, with {outcome} {relation} {size}"
 
 
-def _pairs(columns: Columns, arm: Column) -> Iterator[tuple[str, Column, Column, str | None]]:
-    """Each column that could give a row's size, with its role, its outcome, and any doubt."""
+class _Pair(NamedTuple):
+    """An outcome, and the column that gives the size of its row."""
+
+    role: Literal["count", "trials"]
+    size: Column
+    outcome: Column
+    doubt: str | None = None
+
+
+def _pairs(columns: Columns, arm: Column) -> list[_Pair]:
     measures = [each for each in columns.measures if each is not arm and not each.is_subject]
     # A column of counts named `n` may happen to rise, and so pass for a counter.
     measures += [each for each in columns.free if each.name.lower() == "n" and each not in measures]
-    given = columns.given("outcome")
-    named = [each for each in measures if _names.is_outcome(each.name)]
-    outcomes = given or named or measures
-
-    if not columns.given("trials"):
-        for size in columns.given("count") or best_named(measures, _names.COUNTS):
-            # With counts of 0 and 1 alone, it is as likely to be a count of successes.
-            fitting = [each for each in outcomes if each.is_binary and arm.repeats]
-            for outcome in outcomes if columns.given("count") else fitting:
-                if outcome is not size:
-                    yield "count", size, outcome, None
-        if columns.given("count"):
-            return
-
-    sizes = columns.given("trials") or best_named(
-        (each for each in measures if not each.is_binary), (*_names.TRIALS, ("click",))
-    )
-    for size in sizes or measures[:10]:
+    named = [
+        each for each in measures if _names.is_outcome(each.name) or _names.event_in(each.name)
+    ]
+    outcomes = columns.given("outcome") or named or measures
+    if counts := columns.given("count"):
+        return [_Pair("count", counts[0], outcome) for outcome in outcomes]
+    ranks = (*_names.TRIALS, *_names.COUNTS, ("click",))
+    sizes = columns.given("trials") or best_named((m for m in measures if not m.is_binary), ranks)
+    pairs = []
+    for size in sizes or measures[:_MOST_GUESSES]:
         fitting = [each for each in outcomes if each is not size and _could_count(each, size)]
-        counts = [each for each in fitting if not _is_rate(each)]
-        for outcome in given if given and sizes and size not in given else counts or fitting:
-            is_plain = given or outcome in named or len(measures) == 2
-            doubt = None if is_plain else f"{outcome} may not count successes"
+        if sizes and columns.given("outcome"):
+            fitting = outcomes  # If it cannot be counted, reading it will say why.
+        for outcome in [each for each in fitting if not _is_rate(each)] or fitting:
+            pair = _with_size(columns, arm, size, outcome)
             if not sizes:
-                doubt = f"{size} may not count trials"
-            elif (
-                outcome.is_binary
-                and not columns.given("trials")
-                and (len(outcome.cells) > 20 or (size.is_named(*_names.COUNTS) and arm.repeats))
-            ):
-                doubt = f"{outcome} is never more than 1"
-            yield "trials", size, outcome, doubt
+                pair = pair._replace(doubt=f"{size} may not count trials")
+            elif outcomes is measures and len(measures) > 2:
+                pair = pair._replace(doubt=f"{outcome} may not count successes")
+            pairs.append(pair)
+    return pairs
+
+
+def _with_size(columns: Columns, arm: Column, size: Column, outcome: Column) -> _Pair:
+    """Outcomes of only 0 and 1 are rarely counts of successes, unless the trials are many."""
+    if not outcome.is_binary or columns.given("trials"):
+        return _Pair("trials", size, outcome)
+    if size.is_named(*_names.COUNTS) and arm.repeats:
+        return _Pair("count", size, outcome)
+    if any(each.is_subject for each in columns.free):
+        return _Pair("trials", size, outcome, "each row seems to be one person's")
+    if len(outcome.cells) > 20 and not size.is_named(_names.TRIALS[0]):
+        return _Pair("trials", size, outcome, f"{outcome} is never more than 1")
+    return _Pair("trials", size, outcome)
 
 
 def _is_rate(column: Column) -> bool:
@@ -158,6 +168,7 @@ def _overall_row(columns: Columns, arm: Column, size: Column) -> int | None:
 
 
 def _open(columns: Columns, role: str, arm: Column, outcome: Column, size: Column) -> Reading:
+    refuse_misspelt_arms(columns, arm)
     sheet, times = columns.sheet, Times(columns)
     segment = columns.exactly("segment", "segment")
     tally = _successes(columns, outcome, size) if role == "trials" else lambda _, x, n: {x: n}
