@@ -104,6 +104,7 @@ def test_forecasts_are_recognised(reading, text, options, errors):
     ("text", "metric"),
     [
         ("date,naive,seasonal / 2024-03-01,3,1", "loss"),
+        ("naive,arima" + " / 9,4 / 2,7" * 5, "loss"),
         ("question,model_a,model_b / Why?,0.3,0.1 / How?,2,1", "loss"),
         ("control,treatment / 3,1 / 2,1", "loss"),
         ("error_a,error_b / 0,1 / 1,1", "loss"),
@@ -136,6 +137,7 @@ def test_a_tables_numbers_are_losses_unless_they_may_not_be(reading, text, metri
         ("model,mae / a,1.5 / b,2.5 / c,2", "as in a summary"),
         ("date,sales,arima,prophet / 2024-03-01,10,9,12", "--actual-column sales"),
         ("forecast_a,forecast_b / 10,12 / 11,13", "looks like a forecast"),
+        ("naive,arima" + " / 101,104 / 120,117" * 5, "no actual value"),
         ("visitors_a,orders_a,visitors_b,orders_b / 100,3,90,4", "measure different things"),
         ("actual,a,b,rain" + " / 100,90,105,3 / 110,95,108,0" * 3, "--arm a --arm b\n"),
         ("x,z" + " / 0,35 / 1,41" * 5, "measure different things"),
@@ -169,6 +171,7 @@ def test_each_reading_of_an_unclear_file_comes_with_options_that_select_it(readi
         ("date,model,forecast,actual / 2024-03-01,a,9,10 / 2024-03-01,b,8,10", "", "pivot"),
         ("a,b,actual / 1,2,3", "--metric reward", "is a loss"),
         ("a,b,actual / 1,2,3", "--arm-column a --actual-column actual", "different kinds"),
+        ("ward,predicted_use / a,2.5 / a,3 / b,1", "", "found no arms"),
         ("name,city / Ann,Rome", "", "'city' \\(text\\)"),
     ],
 )

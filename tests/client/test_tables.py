@@ -65,6 +65,7 @@ def test_a_late_undecodable_byte_is_found_on_its_line(saved):
     ("text", "message"),
     [
         ("", "no header"),
+        ('{"arm": "a", "reward": 1}\n', "this is JSON"),
         ("a,b\n", "line 1: there are no rows"),
         ("0.1,0.2\n0.3,0.4\n", "line 1: .*--header-line 1"),
         ("a,a\n1,2\n", "line 1: more than one column is named 'a'"),

@@ -46,6 +46,7 @@ def _outcome_columns(columns: Columns, arm: Column) -> Doubts:
         for each in columns.measures
         if each is not arm
         and not each.is_subject
+        and _names.FORECAST_WORDS.isdisjoint(_names.words(each.name))
         and not each.is_named(*_names.PROBABILITIES, _names.TRAITS)
     ]
     named = [

@@ -79,7 +79,8 @@ FORECAST_WORDS = frozenset(_listed("forecast, fcst, prediction, predicted, pred,
 METHOD_WORDS = frozenset(
     _listed(
         "naive, snaive, seasonal, arima, sarima, sarimax, ets, holt, prophet, theta, lstm, "
-        "xgboost, xgb, lightgbm, lgbm, forest, rf, regression, ensemble, baseline, average, ma"
+        "xgboost, xgb, lightgbm, lgbm, forest, rf, regression, regressor, ensemble, baseline, "
+        "average, ma"
     )
 )
 # Beside forecasts, these are worked out from them.

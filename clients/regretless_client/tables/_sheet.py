@@ -19,6 +19,7 @@ _DELIMITERS = "\t;|,"
 _NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none", "-", "--", "–", "—"}
 _TOTAL = re.compile(r"(grand |sub)?totals?(:.*)?|sum|summe|gesamt", re.I)
 _SUMMARY = re.compile(rf"{_TOTAL.pattern}|average|mean", re.I)
+_JSON_START = re.compile(r'\[?\s*\{\s*"|[\[{]$')
 _LONGEST_FOOTER = 20
 
 
@@ -202,6 +203,8 @@ class Sheet:
             rows = (row for row in self._records(self._delimiter) if row.line == wanted)
         else:
             top = self._top(self._delimiter)
+            if top and _JSON_START.match(top[0].cells[0]):
+                raise self.error(None, "this is JSON, and not the service's export. Save it as CSV")
             filled = Counter(n for row in top for n, cell in enumerate(row.cells) if cell)
             # The header is the first row that fills the usual columns, which a title does not. It
             # may leave the first one empty, above an index.

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
+from statistics import median
 
 from regretless_client.tables import _names
 from regretless_client.tables._cells import Numbers, Times
@@ -12,6 +14,7 @@ from regretless_client.tables._sheet import Row
 
 # Arms measure one thing. With enough rows to tell, columns further apart than this do not.
 _ENOUGH_ROWS, _WIDEST_RATIO = 10, 1_000
+_FORECASTS_GAP = 0.15
 _MEASURES = (*_names.TRIALS[0], *_names.TRIALS[1], "spend", "price", "volume", "score", "rate")
 
 
@@ -93,7 +96,28 @@ def _sign_of_forecasts(arms: list[Column]) -> str | None:
         words = _names.words(each.name)
         if _names.FORECAST_WORDS.intersection(words) and _names.DERIVED_WORDS.isdisjoint(words):
             return f"{each} looks like a forecast, and not like its error"
+    methods = [each for each in arms if is_forecaster(each) and not _measures_in(each)]
+    if (
+        3 * len(methods) > len(arms)
+        and not all(each.is_binary for each in methods)
+        and len(arms[0].cells) >= _ENOUGH_ROWS
+        and _are_close(methods)
+    ):
+        return "these look like forecasts with no actual value, and not like their errors"
     return None
+
+
+def _are_close(columns: list[Column]) -> bool:
+    """Forecasts of one thing mostly lie near each other, which their errors do not."""
+    gaps = [
+        abs(a - b) / (abs(a) + abs(b))
+        for left, right in pairwise(columns)
+        for a, b in zip(
+            map(left.numbers.get, left.cells), map(right.numbers.get, right.cells), strict=True
+        )
+        if a and b
+    ]
+    return len(columns) > 1 and (not gaps or median(gaps) < _FORECASTS_GAP)
 
 
 def _measures_in(column: Column) -> frozenset[str]:
