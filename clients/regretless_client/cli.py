@@ -8,11 +8,16 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from regretless_client import RegretlessError
+from regretless_client.evaluation import command as evaluate_command
 from regretless_client.history import export_command, import_command
 from regretless_client.sim import command as simulate_command
 
 _COMMANDS = {
     "simulate": (simulate_command, "Play an environment against the service, and show the regret."),
+    "evaluate": (
+        evaluate_command,
+        "Estimate what each arm and learner would have earned on a log.",
+    ),
     "import": (import_command, "Teach a problem from a CSV file. Safe to run again."),
     "export": (export_command, "Write a problem's log as JSON Lines or CSV."),
 }

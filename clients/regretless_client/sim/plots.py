@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib
@@ -42,21 +43,28 @@ def draw_estimate(axes: Axes, x: ArrayLike, estimate: Estimate, colour: str, lab
         axes.fill_between(x, low, high, color=colour, alpha=0.12, linewidth=0)
 
 
-def _colour(number: int) -> str:
+def colour_of(number: int) -> str:
     """The first ten algorithms get strong colours, and the next ten get pale versions of them."""
     return to_hex(matplotlib.colormaps["tab20"](2 * number % 20 + number // 10 % 2))
 
 
-def save_figure(simulation: Simulation, results: Sequence[Result], path: Path) -> None:
-    rows = math.ceil(len(results) / PANELS_A_ROW)
+@contextmanager
+def new_figure(path: Path, size: tuple[float, float]) -> Iterator[Figure]:
+    """A figure in our style, which is saved when the block ends."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure(figsize=(12, 4.6 + 2.6 * rows), layout="constrained")
+        figure = Figure(figsize=size, layout="constrained")
+        yield figure
+        figure.savefig(path)
+
+
+def save_figure(simulation: Simulation, results: Sequence[Result], path: Path) -> None:
+    rows = math.ceil(len(results) / PANELS_A_ROW)
+    with new_figure(path, (12, 4.6 + 2.6 * rows)) as figure:
         figure.suptitle("\n".join([headline(simulation), *conditions(simulation)]))
         grid = figure.add_gridspec(2, 1, height_ratios=[4.2, 2.6 * rows])
         _draw_regret(figure.add_subfigure(grid[0]), simulation, results)
         _draw_traffic(figure.add_subfigure(grid[1]), simulation, results, rows)
-        figure.savefig(path)
 
 
 def _draw_regret(figure: SubFigure, simulation: Simulation, results: Sequence[Result]) -> None:
@@ -70,7 +78,7 @@ def _draw_regret(figure: SubFigure, simulation: Simulation, results: Sequence[Re
         axes.grid(alpha=0.25)
         for number, result in enumerate(results):
             label = printable(result.algorithm.label, 40)
-            draw_estimate(axes, rounds, result.regrets[name], _colour(number), label)
+            draw_estimate(axes, rounds, result.regrets[name], colour_of(number), label)
     axes = figure.axes[0]
     # Fit the axis to the measured curves. A loose bound may run off the top, rather than flatten
     # them.
@@ -78,7 +86,7 @@ def _draw_regret(figure: SubFigure, simulation: Simulation, results: Sequence[Re
     for number, result in enumerate(results):
         if result.bound is not None:
             label = f"{printable(result.algorithm.label, 40)}: bound"
-            axes.plot(rounds, result.bound, color=_colour(number), linestyle=":", label=label)
+            axes.plot(rounds, result.bound, color=colour_of(number), linestyle=":", label=label)
     axes.set_ylim(bottom, min(axes.dataLim.ymax * 1.05, 2 * top) if top > 0 else None)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
 

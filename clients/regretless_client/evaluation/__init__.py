@@ -1,0 +1,1 @@
+"""`regretless-client evaluate`: what other policies would have earned on a log."""

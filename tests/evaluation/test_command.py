@@ -1,0 +1,168 @@
+"""`regretless-client evaluate`, as a user runs it."""
+
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from regretless_client import Client
+from regretless_client.cli import main
+from regretless_client.evaluation.command import UNSUPPORTED
+from regretless_client.sim import throwaway
+from regretless_client.sim.failure import SimulationError
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.url, server.key) as client:
+        yield client
+
+
+@pytest.fixture
+def evaluate(server, capsys):
+    def run(*arguments, status=0):
+        access = ["--url", server.url, "--api-key", server.key, "--on-service", "--json", "-"]
+        assert main(["evaluate", *access, *map(str, arguments)]) == status
+        output = capsys.readouterr()
+        result = json.loads(output.out or "{}")
+        found = [*result.get("policies", ()), *result.get("arms", ())]
+        result["by_label"] = {
+            ", ".join(filter(None, [each["name"], each["start"]])): each for each in found
+        }
+        return result | {"text": " ".join(output.err.split())}
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(header, rows):
+        path = tmp_path / "file.csv"
+        path.write_text("\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n")
+        return path
+
+    return write
+
+
+def ab_test(rows=300, share=0.5, names=("old", "new")):
+    rng = np.random.default_rng(0)
+    arms = (rng.random(rows) < share).astype(int)
+    return [(names[arm], int(rng.random() < 0.2 + 0.5 * arm)) for arm in arms]
+
+
+def mean(result, label):
+    return result["by_label"][label]["mean"]["value"]
+
+
+def test_a_log_gives_arms_and_learners_and_leaves_no_problem_behind(evaluate, write, client):
+    rows, before = ab_test(), client.list_problems()
+    result = evaluate(write("variant,click", rows), "--seeds", 2)
+    assert mean(result, "new") == pytest.approx(
+        np.mean([click for arm, click in rows if arm == "new"])
+    )
+    assert mean(result, "logged policy") == pytest.approx(np.mean([click for _, click in rows]))
+    assert mean(result, "even split") < mean(result, "auto, fresh") < mean(result, "new")
+    assert [each["rows"] for each in result["policies"]] == [300, 300, 150, 300, 150, 300]
+    assert "Clearly better than the logged policy: 'auto, fresh'" in result["text"]
+    assert client.list_problems() == before
+
+
+def test_a_log_that_cannot_answer_says_why_and_has_its_own_status(evaluate, write, tmp_path):
+    path = write("variant,click", ab_test(share=0.9))
+    result = evaluate(path, "--plot", tmp_path / "plot.png", status=UNSUPPORTED)
+    assert (result["refusal"]["code"], result["arms"]) == ("no_probabilities", [])
+    assert "--randomised" in result["text"]
+    assert len(evaluate(path, "--randomised", "--no-learners")["arms"]) == 2
+
+
+def test_part_of_a_file_can_be_evaluated(evaluate, write):
+    rows = [
+        (*row, f"2024-03-{1 + number // 100:02}", "xy"[number % 2])
+        for number, row in enumerate(ab_test(400))
+    ]
+    part = ["--from", "2024-03-02", "--to", "2024-03-04", "--segment", "x", "--no-learners"]
+    assert evaluate(write("arm,click,date,segment", rows), *part)["rows"] == 100
+    assert "need a time" in evaluate(write("arm,click", ab_test()), *part, status=1)["text"]
+
+
+def test_a_table_is_exact_and_no_learner_sees_ahead(evaluate, write):
+    result = evaluate(write("a,b", [(1, 3), (5, 2), (9, 1), (4, 0)]), "-a", "ftl")
+    assert result["exact"]
+    means = [mean(result, each) for each in ("a", "b", "even split", "ftl")]
+    # The leader is a tie, then a, then b twice.
+    assert means == pytest.approx([19 / 4, 6 / 4, 25 / 8, (2 + 5 + 1 + 0) / 4])
+
+
+def test_forecasts_are_picked_or_blended(evaluate, write):
+    path = write(
+        "actual,low,high", [(sales, sales - 1, sales + 2) for sales in [17, 40, 23, 31] * 25]
+    )
+    picked, blended = evaluate(path), evaluate(path, "--blend")
+    assert [mean(picked, each) for each in ("low", "high", "even split")] == [1, 2, 1.5]
+    assert [mean(blended, each) for each in ("low", "high", "even split")] == [1, 4, 0.25]
+    assert mean(blended, "auto") < 1 < mean(picked, "auto")
+
+
+def test_totals_compare_arms_only_on_the_users_word(evaluate, write):
+    path = write("advert,impressions,clicks", [("a", 12_000, 130), ("b", 400, 0)])
+    result = evaluate(path, status=UNSUPPORTED)
+    assert result["refusal"]["code"] == "totals_only"
+    assert result["by_label"]["b"]["mean"]["interval"] == pytest.approx([0, 0.0092], abs=3e-4)
+    trusted = evaluate(path, "--randomised", "--no-learners")
+    assert mean(trusted, "a") == pytest.approx(130 / 12_000) == mean(result, "a")
+    assert mean(trusted, "even split") == pytest.approx(130 / 24_000)
+
+
+def test_a_live_log_agrees_with_the_problems_report(evaluate, client):
+    client.put_problem("live", ["a", "b", "c"], seed=1)
+    rng = np.random.default_rng(0)
+    for batch in range(10):
+        offers = [["a", "b"] if rng.random() < 0.5 else None for _ in range(40)]
+        decisions = client.select_batch(
+            {"problem": "live", "decision_id": f"{batch}-{number}", "eligible": each}
+            for number, each in enumerate(offers)
+        )
+        client.feedback_batch({"decision": each, "loss": rng.random()} for each in decisions)
+    client.select("live")
+    result, report = evaluate("live", "-a", "auto", "--seeds", 2), client.report("live")
+    assert result["rows"] == 400
+    assert mean(result, "logged policy") == pytest.approx(report["outcome"])
+    assert mean(result, "auto, taught") == pytest.approx(0.5, abs=0.1)
+    for arm in report["arms"]:
+        assert mean(result, arm["arm"]) == pytest.approx(arm["mean"])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"choose": 2}, {"switching_cost": 1}, {"feedback": "duel"}, {"feedback": "graph"}],
+    ids=str,
+)
+def test_other_kinds_are_refused_with_the_reason(evaluate, client, settings):
+    name = "-".join(map(str, *settings.items()))
+    client.put_problem(name, ["a", "b", "c"], **settings)
+    assert evaluate(name, status=UNSUPPORTED)["refusal"]["code"] == "unsupported_kind"
+
+
+def test_names_stay_text_in_the_terminal_and_in_plots(evaluate, write, tmp_path):
+    names, plot = ("[red]$5 or $\\frac", "_<b>&"), tmp_path / "plot.svg"
+    result = evaluate(write("arm,click", ab_test(names=names)), "--no-learners", "--plot", plot)
+    drawn = list(ElementTree.parse(plot).getroot().itertext())
+    assert all(name in drawn and name in result["text"] for name in names)
+
+
+def test_mistakes_are_named(evaluate, write):
+    path = write("arm,click", ab_test())
+    assert "no file 'nothing'" in evaluate("nothing", status=1)["text"]
+    assert "refuses hedge" in evaluate(path, "-a", "hedge", status=1)["text"]
+    assert "names the" in evaluate(path, "--json", path, status=1)["text"]
+
+
+def test_with_no_server_the_fixed_policies_are_still_given(write, capsys, monkeypatch):
+    def missing():
+        raise SimulationError("There is no server.")
+
+    monkeypatch.setattr(throwaway, "_find_program", missing)
+    assert main(["evaluate", str(write("arm,click", ab_test())), "--json", "-"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (len(result["arms"]), result["notes"][-1]["code"]) == (2, "learners_failed")
