@@ -3,15 +3,16 @@ import pytest
 
 from regretless_client.sim.environment import Move
 from regretless_client.sim.failure import SimulationError
+from regretless_client.sim.production import PRODUCTION
 from regretless_client.sim.reactive import Corruption, RockPaperScissors
 from regretless_client.sim.recorded import recorded
 from regretless_client.sim.suite import BERN8_MEANS, OBLIVIOUS, odd_phases
 from regretless_client.tables import Options, read
 
 
-@pytest.mark.parametrize("name", OBLIVIOUS)
+@pytest.mark.parametrize("name", [*OBLIVIOUS, *PRODUCTION])
 def test_losses_are_seeded_in_range_and_centred_on_their_means(name):
-    world = OBLIVIOUS[name]
+    world = {**OBLIVIOUS, **PRODUCTION}[name]
     sequence = world.draw(20_000, seed=1)
     low, high = world.loss_range
     assert sequence.losses.shape == sequence.means.shape == (20_000, len(world.arms))

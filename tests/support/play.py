@@ -74,12 +74,12 @@ class ServicePlayer:
         self._problem.answer(self._decision_ids.pop(round), outcome)
 
 
-def play(player, episode, rounds, delay=0):
-    """Each outcome is learned after `delay` more decisions."""
+def play(player, episode, rounds, delay=0, batch=1):
+    """Each outcome is learned after `delay` more decisions, and at the end of a `batch` of them."""
     waiting = deque()
     for round in range(rounds):
         waiting.append((round, episode.play(round, player.choose(round))))
-        if len(waiting) > delay:
+        while len(waiting) > delay and (round + 1) % batch == 0:
             player.learn(*waiting.popleft())
 
 

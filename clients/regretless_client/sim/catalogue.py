@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 
 from regretless_client.sim.environment import Environment
+from regretless_client.sim.production import PRODUCTION
 from regretless_client.sim.reactive import Corruption, RockPaperScissors
 from regretless_client.sim.structured import STRUCTURED
 from regretless_client.sim.suite import OBLIVIOUS
 
 ENVIRONMENTS: Mapping[str, Environment] = {
     **OBLIVIOUS,
+    **PRODUCTION,
     "corruption": Corruption(),
     "rps": RockPaperScissors(),
     **STRUCTURED,
