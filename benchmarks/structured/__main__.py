@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.parallel import on_every_core
 from benchmarks.structured.blends import blend_errors
 from benchmarks.structured.digits import IMAGES, Digits, vowpal_wabbit_mistakes
+from benchmarks.structured.slots import SLOT_CASES, events_a_page
 from benchmarks.structured.speed import CALLS, CASES, median_microseconds
 from regretless_client.sim.structured import BLENDS, STRUCTURED
 from tests.support.play import regret
@@ -16,7 +17,7 @@ ROUNDS = 20_000
 DELAY = 200
 WORLDS = ("slate", "duel", "graph", "linear", "switching", "contextual")
 PLAYABLE_AS_PLAIN_BANDIT = WORLDS[2:]
-JOBS = (*WORLDS, "digits", "blend", "speed")
+JOBS = (*WORLDS, "slots", "digits", "blend", "speed")
 
 
 def print_row(label: str, samples: Iterable[Sequence[float]], digits: int = 0) -> None:
@@ -43,6 +44,13 @@ def print_regrets(job: str, rounds: int, seeds: range, plain: bool) -> None:
             for name, delay in cases
         ),
     )
+
+
+def print_slots(seeds: range) -> None:
+    print_header("Clicks a page", "Service", "Random", "Best possible")
+    for name, (world, pages) in SLOT_CASES.items():
+        rates = on_every_core(events_a_page, ((world, pages, seed) for seed in seeds))
+        print_row(f"{name}; {pages:,} pages", zip(*rates, strict=True), digits=4)
 
 
 def print_digits(seeds: range, with_rivals: bool) -> None:
@@ -97,6 +105,8 @@ def main(jobs: Sequence[str], count: int, first_seed: int, rounds: int, rivals: 
         print_regrets(job, rounds, seeds, plain=False)
         if job in PLAYABLE_AS_PLAIN_BANDIT:
             print_regrets(job, rounds, seeds, plain=True)
+    if "slots" in jobs:
+        print_slots(seeds)
     if "digits" in jobs:
         print_digits(seeds, rivals)
     if "blend" in jobs:

@@ -21,6 +21,8 @@ class Choice:
     arm: str
     value: Any
     probability: float
+    slot_probability: float | None = None
+    """In a slate: the chance of this arm in this slot, where `probability` is that of any slot."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +102,10 @@ def parse_decision(reply: Json) -> Decision:
         reply["probability"],
         reply["assignment"],
         reply.get("distribution"),
-        tuple(Choice(c["arm"], c.get("value"), c["probability"]) for c in choices)
+        tuple(
+            Choice(c["arm"], c.get("value"), c["probability"], c.get("slot_probability"))
+            for c in choices
+        )
         if choices
         else (),
     )

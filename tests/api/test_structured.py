@@ -23,6 +23,10 @@ def test_a_slate_finds_the_best_pair(problem):
     assert sum(shares.values()) == pytest.approx(2)
     assert min(shares["a"], shares["b"]) > 0.8
 
+    logged = {each["decision_id"]: each["choices"] for each in problem.log()}
+    for served, kept in zip(made[-1]["choices"], logged[made[-1]["decision_id"]], strict=True):
+        assert 0 < served["slot_probability"] == kept["slot_probability"] < kept["probability"]
+
     decision = problem.select(eligible=["c", "d"])
     refusal(problem.feedback(decision, losses={"a": 1}), 422, "arm_not_observed")
     assert ok(problem.feedback(decision, losses={"c": 300}))["missing"] == ["d"]

@@ -15,6 +15,8 @@ from tests.support.server import Server, regretless
 
 FROZEN = Path(__file__).parent / "frozen"
 ROUNDS = 12
+UNSTORED = {"warnings", "interval", "low", "high"}
+"""Warnings depend on the time of asking, and the bounds of an estimate on the release's method."""
 
 
 def contents(http):
@@ -32,7 +34,7 @@ def contents(http):
 
 def _differences(then, now, path):
     if isinstance(then, dict) and isinstance(now, dict):
-        for key in then.keys() - {"warnings"}:  # They depend on the time of asking.
+        for key in then.keys() - UNSTORED:
             yield from _differences(then[key], now.get(key, "nothing"), f"{path}/{key}")
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for place, pair in enumerate(zip(then, now, strict=True)):

@@ -78,10 +78,11 @@ KINDS = (
         purpose="Show the best few of many",
         setting_label="Arms in each decision",
         round="slate",
-        shares="Share of the slate's places",
+        shares="Share of the slate's slots",
         even_split="a random slate",
-        how_to_read="Means are for one place in the slate. Gain and regret add up all its places, "
-        "and assume that an arm's outcome does not depend on its place or its neighbours.",
+        how_to_read="An arm's mean is for one slot, averaged over all. Gain and regret add up "
+        "the slots, and the rivals are in random order, so a good order can make regret negative. "
+        "They assume that an arm's outcome does not depend on its neighbours.",
     ),
     Kind(
         name="duel",

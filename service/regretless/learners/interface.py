@@ -43,6 +43,17 @@ class Setup(Struct, frozen=True):
     """For each arm, the sorted arms whose losses it shows, itself included."""
 
 
+class Layout(Struct, frozen=True):
+    """How to arrange several chosen arms on a page. It suits any probabilities."""
+
+    ranking: Positions
+    """Places among the eligible arms, the best first."""
+    slots: Positions
+    """The slot that matters most comes first."""
+    shuffled: float
+    """The least chance that a page is in random order. The share of all pages is up to twice it."""
+
+
 class Plan(Struct, frozen=True):
     """How to choose among the eligible arms."""
 
@@ -50,6 +61,7 @@ class Plan(Struct, frozen=True):
     """One for each eligible arm, summing to `Setup.choose`."""
     block: int | None = None
     """Decisions with the same block share one random draw."""
+    layout: Layout | None = None
 
 
 class Note(Struct, frozen=True):
@@ -78,6 +90,8 @@ class Round(Struct, frozen=True):
     """The true value, where the arms are forecasters."""
     count: int = 1
     """How many identical rounds it stands for. Above 1 only in history with no probabilities."""
+    slots: Sequence[tuple[int, float]] = ()
+    """If known: each chosen arm's slot on the page, and its chance of being in that slot."""
 
 
 class State(Struct, frozen=True, forbid_unknown_fields=True):

@@ -76,6 +76,10 @@ class Recorder:
                 {"arm": arm, "probability": probability, "value_version": version or None}
                 for arm, probability, version in chosen
             ]
+            for entry, each in zip(
+                record["choices"], choice.slot_probabilities or (), strict=False
+            ):
+                entry["slot_probability"] = each
         if choice.context:
             record["context"] = choice.context
         if choice.metadata:

@@ -12,7 +12,7 @@ from regretless_client.sim.structured.drift import Drift
 from regretless_client.sim.structured.duel import DuelWorld
 from regretless_client.sim.structured.graph import GraphWorld
 from regretless_client.sim.structured.linear import LinearWorld
-from regretless_client.sim.structured.slate import SlateWorld
+from regretless_client.sim.structured.slate import SlateWorld, SlotsWorld
 from regretless_client.sim.structured.switching import SwitchingWorld
 
 
@@ -44,5 +44,8 @@ BLENDS: Mapping[str, BlendWorld] = {
 }
 
 STRUCTURED: Mapping[str, Environment] = dict(
-    sorted([pair for drift in Drift for pair in _worlds_with(drift).items()] + list(BLENDS.items()))
+    sorted(
+        [pair for drift in Drift for pair in _worlds_with(drift).items()]
+        + [*BLENDS.items(), ("slate-slots", SlotsWorld())]
+    )
 )

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from regretless.core.action_spaces.interface import ActionSpace, Draw
+from regretless.core.action_spaces.interface import ActionSpace, Draw, Drawn
 from regretless.core.action_spaces.randomness import Randomness
 from regretless.core.errors import invalid_settings
 from regretless.core.problems.definition import Roster
@@ -34,4 +34,4 @@ class HeldArm(ActionSpace):
             clocks = rng.exponential(size=ids[-1] + 1)[ids]
             return int((plan.probabilities / clocks).argmax())
 
-        return lambda segment, _: [winner(segment)]
+        return lambda segment, _: Drawn([winner(segment)])

@@ -2,7 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import ClassVar, TypeAlias
+
+from msgspec import Struct
 
 from regretless.core.action_spaces.randomness import Randomness
 from regretless.core.decisions.records import Choice
@@ -12,11 +15,16 @@ from regretless.core.problems.definition import Roster, Settings
 from regretless.core.schemas.replies import Chosen
 from regretless.learners.interface import Plan, Positions
 
-Draw: TypeAlias = Callable[[str, str], list[int]]
-"""From a segment's name and a subject, such as the decision's id, to places among the candidates.
 
-The same arguments always draw the same.
-"""
+class Drawn(Struct, gc=False):
+    places: list[int]
+    """Among the candidates."""
+    slot_probabilities: list[float] | None = None
+    """If their order matters: the chance of each to be just where it is."""
+
+
+Draw: TypeAlias = Callable[[str, str], Drawn]
+"""Takes a segment's name and a subject, such as the decision's id. The same ones draw the same."""
 
 
 class ActionSpace(ABC):
@@ -59,5 +67,9 @@ class ActionSpace(ABC):
         """The reply's `choices`."""
         if not self.lists_choices:
             return None
-        chosen = zip(map(arms.with_id, choice.arms), choice.probabilities or (), strict=True)
-        return [Chosen(arm.name, value_of(arm), probability) for arm, probability in chosen]
+        chosen = zip_longest(
+            map(arms.with_id, choice.arms),
+            choice.probabilities or (),
+            choice.slot_probabilities or (),
+        )
+        return [Chosen(arm.name, value_of(arm), *chances) for arm, *chances in chosen]

@@ -1,6 +1,6 @@
 """The two sides of a duel. They are drawn independently, so both may be the same arm."""
 
-from regretless.core.action_spaces.interface import ActionSpace, Draw
+from regretless.core.action_spaces.interface import ActionSpace, Draw, Drawn
 from regretless.core.action_spaces.randomness import Randomness
 from regretless.learners.interface import Plan, Positions
 from regretless.learners.sampling import Sampler
@@ -13,8 +13,8 @@ class Pair(ActionSpace):
     def drawing(self, plan: Plan, ids: Positions, randomness: Randomness) -> Draw:
         sampler = Sampler(plan.probabilities)
 
-        def draw(_: str, subject: str) -> list[int]:
+        def draw(_: str, subject: str) -> Drawn:
             first, second = randomness.uniforms(subject)
-            return sampler.draw(first) + sampler.draw(second)
+            return Drawn(sampler.draw(first) + sampler.draw(second))
 
         return draw

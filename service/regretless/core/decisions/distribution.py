@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from hashlib import blake2b
 
+from msgspec.structs import replace
+
 from regretless.core.action_spaces.interface import Draw
 from regretless.core.decisions.share_limits import limit_shares
 from regretless.core.errors import damaged_learner, invalid
@@ -77,7 +79,8 @@ def _within_share_limits(
 
     arms, total = problem.arms, problem.action_space.size
     lowest, highest = arms.min_shares[candidates], arms.max_shares[candidates]
-    return Plan(limit_shares(plan.probabilities, lowest, highest, total, plan_among), plan.block)
+    limited = limit_shares(plan.probabilities, lowest, highest, total, plan_among)
+    return replace(plan, probabilities=limited)
 
 
 def digest_of(names: Sequence[str] | None) -> str | None:

@@ -1,5 +1,7 @@
 """Teaching a learner one result: the only place where one learns."""
 
+from typing import TypeVar
+
 from msgspec.structs import replace
 
 from regretless.core.decisions.distribution import plan_of
@@ -10,6 +12,8 @@ from regretless.core.problems.segment import Segment
 from regretless.core.unit_of_work import Changeset, UnitOfWork
 from regretless.learners.common.loss_scale import to_losses
 from regretless.learners.interface import Round
+
+T = TypeVar("T")
 
 
 def settle(work: UnitOfWork, problem: Problem, decision: Decision) -> None:
@@ -85,12 +89,17 @@ def _as_round(problem: Problem, choice: Choice, result: Result) -> Round | None:
         choice.context,
         result.actual,
         choice.count,
+        slots=_slots(problem, choice),
     )
 
 
-def _surviving(
-    problem: Problem, arms: list[int], values: list[float]
-) -> tuple[list[int], list[float]]:
+def _slots(problem: Problem, choice: Choice) -> list[tuple[int, float]]:
+    if choice.slot_probabilities is None:
+        return []
+    return _surviving(problem, choice.arms, list(enumerate(choice.slot_probabilities)))[1]
+
+
+def _surviving(problem: Problem, arms: list[int], values: list[T]) -> tuple[list[int], list[T]]:
     """The positions of those arms that are still live, and their values."""
     position = problem.arms.position_by_id
     try:

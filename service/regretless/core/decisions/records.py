@@ -47,6 +47,8 @@ class Choice(_Record):
     """How many identical imported rounds it stands for."""
     value_versions: Sequence[str] = ()
     """Of the values that were served, one for each of `arms`. Empty if they are not known."""
+    slot_probabilities: list[float] | None = None
+    """If the arms' order matters: the chance of each to be just where it is."""
 
     def keep_note(self, note: Note) -> None:
         self.note_numbers = note.numbers

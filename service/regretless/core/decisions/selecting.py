@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 from msgspec.structs import replace
 
+from regretless.core.action_spaces.interface import Drawn
 from regretless.core.decisions.distribution import (
     Distribution,
     by_name,
@@ -111,10 +112,8 @@ def _decide(
     return reply
 
 
-def _choose(
-    problem: Problem, request: SelectRequest, played: Distribution, places: list[int]
-) -> Choice:
-    context = request.context or None
+def _choose(problem: Problem, request: SelectRequest, played: Distribution, drawn: Drawn) -> Choice:
+    places, context = drawn.places, request.context or None
     choice = Choice(
         [played.ids.item(place) for place in places],
         [played.probabilities.item(place) for place in places],
@@ -122,6 +121,7 @@ def _choose(
         eligible_digest=digest_of(request.eligible),
         metadata=request.metadata,
         context=context,
+        slot_probabilities=drawn.slot_probabilities,
     )
     choice.value_versions = list(map(problem.values.version, choice.arms))
     if problem.learner.takes_notes:

@@ -8,10 +8,12 @@ Assignment = Literal["new", "repeated", "reassigned"]
 FeedbackStatus = Literal["applied", "duplicate", "held", "late"]
 
 
-class Chosen(Struct, gc=False):
+class Chosen(Struct, omit_defaults=True, gc=False):
     arm: str
     value: Any
     probability: float
+    slot_probability: float | None = None
+    """In a slate: the chance of this arm in this slot, where `probability` is that of any slot."""
 
 
 class SelectReply(Struct, omit_defaults=True, gc=False):

@@ -5,12 +5,16 @@
 
 β follows the root of the summed squared residuals, and γ the size of the negative ones.
 
+Residuals are first freed of their slot's effect, and the best arms go to the slots that matter
+most. Some pages are shuffled, which is what tells slots from arms: at first all, in the end 2%.
+
 Zimmert, Luo and Wei (2019), "Beating stochastic and adversarial semi-bandits optimally and
 simultaneously", use Tsallis entropy for this problem, beside another second regulariser.
 """
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -28,20 +32,37 @@ from regretless.learners.common.scale_free import (
     UNSCALED,
     scaled_state_from_v1,
 )
+from regretless.learners.common.slot_effects import SlotEffects, Slots
 from regretless.learners.common.upgrades import renamed
-from regretless.learners.interface import Context, Floats, Plan, Positions, Round, StoredFields
+from regretless.learners.interface import (
+    Context,
+    Floats,
+    Layout,
+    Plan,
+    Positions,
+    Round,
+    StoredFields,
+)
 
 ENTROPY = 0.75
 LAST_PLACE_STEP_SIZE = 0.02
+SHUFFLING = 12.0
+LEAST_SHUFFLED = 0.01
+MOST_SLOT_WEIGHT = 1 / LEAST_SHUFFLED
+"""The learner's own pages have none above it."""
 
 
 class SlateState(HybridState, frozen=True):
     last_place_residual: float
     """A moving average of the residual in the last place, for rounds that do not show it."""
+    slot_effects: SlotEffects | None
+    """None until an outcome has come with its slot."""
 
 
 def _from_v1(fields: StoredFields) -> StoredFields:
-    return renamed(scaled_state_from_v1(fields), margin="last_place_residual")
+    return renamed(scaled_state_from_v1(fields), margin="last_place_residual") | {
+        "slot_effects": None
+    }
 
 
 class SlateFtrl(HybridLearner[SlateState]):
@@ -52,14 +73,36 @@ class SlateFtrl(HybridLearner[SlateState]):
     upgrades = (_from_v1,)
 
     def start(self) -> SlateState:
-        return SlateState(*UNSCALED, np.zeros_like(self.setup.prior), 0.0)
+        return SlateState(*UNSCALED, np.zeros_like(self.setup.prior), 0.0, None)
 
     def strengths(self, state: SlateState) -> tuple[float, float]:
         return ENTROPY * state.scale.residual_norm, barrier_strength(state.scale)
 
     def plan(self, state: SlateState, eligible: Positions, context: Context | None) -> Plan:
         losses, prior = state.losses[eligible], self.setup.prior[eligible]
-        return Plan(marginals(losses, prior, self.setup.choose, *self.strengths(state)))
+        shown = marginals(losses, prior, self.setup.choose, *self.strengths(state))
+        # Among the arms that are sure of a place, only the losses tell the order.
+        ranking = np.lexsort((-prior, losses, -shown))
+        pages = state.slot_effects.pages if state.slot_effects else 0
+        shuffled = min(1.0, max(LEAST_SHUFFLED, SHUFFLING / (pages + 1) ** 0.75))
+        return Plan(shown, layout=Layout(ranking, self._slots(state).order, shuffled))
+
+    def adjusted_losses(self, state: SlateState, round: Round) -> Sequence[float]:
+        """`round.losses`, as they would have been in an average slot."""
+        if not round.slots:
+            return round.losses
+        level, slots = state.scale.level, self._slots(state)
+        slot_of = {arm: slot for arm, (slot, _) in zip(round.chosen, round.slots, strict=True)}
+        return [
+            loss + slots.correction(slot_of[arm], loss - level)
+            for arm, loss in zip(round.observed, round.losses, strict=True)
+        ]
+
+    def learn(self, state: SlateState, round: Round) -> SlateState:
+        adjusted = replace(round, losses=self.adjusted_losses(state, round))
+        if round.slots and state.scale.max_residual:
+            state = replace(state, slot_effects=self._slot_effects_after(state, round))
+        return super().learn(state, adjusted)
 
     def own_loss(self, state: SlateState, round: Round) -> float:
         """Each place in turn. If all counted, one round of outliers would pass for several."""
@@ -78,6 +121,27 @@ class SlateFtrl(HybridLearner[SlateState]):
         average = state.last_place_residual
         average += (last_place - average) * LAST_PLACE_STEP_SIZE
         return replace(state, losses=losses, last_place_residual=average)
+
+    def _slots(self, state: SlateState) -> Slots:
+        return state.slot_effects.slots() if state.slot_effects else Slots.alike(self.setup.choose)
+
+    def _slot_effects_after(self, state: SlateState, round: Round) -> SlotEffects:
+        assert round.probabilities is not None
+        count, losses = self.setup.choose, dict(zip(round.observed, round.losses, strict=True))
+        ranks = np.sort(state.losses[round.eligible]).searchsorted(state.losses.take(round.chosen))
+        outcomes = [
+            (
+                slot,
+                min(shown / count / there, MOST_SLOT_WEIGHT),
+                state.scale.residual(losses[arm]),
+                rank,
+            )
+            for arm, shown, (slot, there), rank in zip(
+                round.chosen, round.probabilities, round.slots, ranks.tolist(), strict=True
+            )
+            if arm in losses
+        ]
+        return (state.slot_effects or SlotEffects.empty(count)).after(outcomes)
 
     def _last_place_residual(
         self, state: SlateState, eligible: Positions, residuals: dict[int, float]
