@@ -63,3 +63,19 @@ def test_the_released_demo_runs(release, tmp_path):
     output = python(release / "examples/demo.py", "--seconds", "0.5", folder=tmp_path)
 
     assert "Live traffic is flowing" in output
+
+
+@pytest.mark.parametrize(
+    "text", ["arm,click,prob\na,1,0.5\nb,0,0.5\n", "date,a,b\n2024-03-01,3,1\n2024-03-02,4,2\n"]
+)
+def test_a_file_that_the_released_client_imported_is_not_imported_again(release, tmp_path, text):
+    (tmp_path / "old.csv").write_text(text)
+    command = ["-c", "from regretless_client.cli import main; main()", "import", "old.csv"]
+
+    with Server(tmp_path, key=None) as server:
+        command += ["--url", server.url]
+        first = python(*command, folder=tmp_path, PYTHONPATH=str(release / "clients"))
+        second = python(*command, folder=tmp_path)
+
+    assert "Imported 2 rounds" in first
+    assert "Imported 0 rounds; 2 were" in second

@@ -1,5 +1,6 @@
 """Tables of outcomes: a row for each round and a column for each arm."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
@@ -14,6 +15,7 @@ from regretless_client.tables._sheet import Row
 
 # Arms measure one thing. With enough rows to tell, columns further apart than this do not.
 _ENOUGH_ROWS, _WIDEST_RATIO = 10, 1_000
+_EITHER_ARM_OR_ARMS = ("treatment", "variant", "variation", "test")
 _FORECASTS_GAP = 0.15
 _MEASURES = (*_names.TRIALS[0], *_names.TRIALS[1], "spend", "price", "volume", "score", "rate")
 
@@ -72,13 +74,12 @@ def _doubt(columns: Columns, arms: list[Column]) -> str | None:
     for each in columns.free:
         if each.is_identifier and each.is_named(*_names.ARMS):
             return f"{each} may name each row's arm"
+    # `Group 1` beside `Group 2` is an arm, as `treatment` beside `control` is.
+    stems = Counter(tuple(_names.words(each.name)) for each in arms)
     for each in arms:
-        is_numbered = (
-            sum(_names.words(other.name) == _names.words(each.name) for other in arms[:50]) > 1
-        )
-        if each.is_named(*_names.ARMS[:2], _names.TRAITS, *_names.PROBABILITIES) and not (
-            is_numbered or each.is_named(("treatment", "variant", "variation", "test"))
-        ):
+        if stems[tuple(_names.words(each.name))] > 1 or each.is_named(_EITHER_ARM_OR_ARMS):
+            continue
+        if each.is_named(*_names.ARMS[:2], _names.TRAITS, *_names.PROBABILITIES):
             return f"{each} does not sound like an arm"
     return _sign_of_forecasts(arms) or _sign_of_mixed_measures(arms)
 
