@@ -57,6 +57,7 @@ class AsyncClient:
     select_batch = _awaitable(Core.select_batch)
     feedback_batch = _awaitable(Core.feedback_batch)
     record_batch = _awaitable(Core.record_batch)
+    restore_batch = _awaitable(Core.restore_batch)
     put_problem = _awaitable(Core.put_problem)
     get_problem = _awaitable(Core.get_problem)
     patch_problem = _awaitable(Core.patch_problem)
@@ -98,11 +99,16 @@ class AsyncClient:
         await report(time.perf_counter() - started)
 
     async def export(
-        self, name: str, format: Literal["jsonl", "csv"] = "jsonl", **filters: Unpack[LogFilter]
+        self,
+        name: str,
+        format: Literal["jsonl", "csv"] = "jsonl",
+        *,
+        settings: bool = False,
+        **filters: Unpack[LogFilter],
     ) -> AsyncIterator[bytes]:
-        """Stream a problem's log as the bytes of a file."""
+        """Stream a problem's log as the bytes of a file. `settings` adds the problem's own."""
         async with aclosing(
-            await self._run(self._core.open_log(name, format, filters))
+            await self._run(self._core.open_log(name, format, settings, filters))
         ) as response:
             with translating_errors(self._core.url):
                 async for chunk in response.aiter_bytes():
@@ -111,7 +117,7 @@ class AsyncClient:
     async def decisions(self, name: str, **filters: Unpack[LogFilter]) -> AsyncIterator[Json]:
         """Stream a problem's log, one decision at a time."""
         lines = JsonLines()
-        async for chunk in self.export(name, **filters):
+        async for chunk in self.export(name, settings=False, **filters):
             for decision in lines.feed(chunk):
                 yield decision
         for decision in lines.finish():

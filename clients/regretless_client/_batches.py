@@ -34,6 +34,7 @@ _OPENING, _CLOSING = b'{"requests":[', b"]}"
 SKIPPED = Receipt("skipped")
 SELECT = Route("/select", parse_decision)
 FEEDBACK = Route("/feedback", parse_receipt)
+RESTORE = Route("/restore", parse_receipt)
 
 
 def send_one(route: Route[T], body: Body, budget: RetryBudget) -> Plan[T]:

@@ -151,6 +151,13 @@ def round_body(request: Mapping[str, Any]) -> Body:
     return Body(encode(fields), {}, str(fields.get("problem")))
 
 
+def restore_body(problem: object, record: Mapping[str, Any]) -> Body:
+    """A record is plain JSON already, and its nulls mean something."""
+    fields = {**record, "problem": convert("problem", problem)}
+    fields.pop("settings", None)
+    return Body(encode(fields), {}, str(fields["problem"]))
+
+
 def reset_request(segment: object) -> Json | None:
     if segment is None:
         return None

@@ -6,13 +6,14 @@ import os
 import time
 from collections.abc import Iterable, Mapping
 from datetime import date
+from functools import partial
 from typing import Any, Literal, Unpack
 from urllib.parse import quote
 
 import httpx
 
 from regretless_client import _bodies
-from regretless_client._batches import FEEDBACK, SELECT, SKIPPED, send_all, send_one
+from regretless_client._batches import FEEDBACK, RESTORE, SELECT, SKIPPED, send_all, send_one
 from regretless_client._errors import (
     InvalidRequestError,
     RegretlessError,
@@ -143,6 +144,11 @@ class Core:
         """Report any number of rounds that had no select."""
         return send_all(FEEDBACK, _bodies.round_body, requests, self._bulk_retry_budget)
 
+    def restore_batch(self, problem: Name, records: Iterable[Json]) -> Plan[list[Receipt]]:
+        """Put records of a log, as `decisions` gives them, into this problem as they were."""
+        to_body = partial(_bodies.restore_body, problem)
+        return send_all(RESTORE, to_body, records, self._bulk_retry_budget)
+
     def put_problem(
         self, name: Name, arms: Arms, **settings: Unpack[ProblemSettings]
     ) -> Plan[Problem]:
@@ -195,9 +201,9 @@ class Core:
         return read(response, dict, {"problem": _name(name)})
 
     def open_log(
-        self, name: Name, format: Literal["jsonl", "csv"], filters: LogFilter
+        self, name: Name, format: Literal["jsonl", "csv"], settings: bool, filters: LogFilter
     ) -> Plan[httpx.Response]:
-        query = {"format": format, **filters}
+        query = {"format": format, "settings": "true" if settings else None, **filters}
         return self._call("GET", f"{_path(name)}/decisions", query=query, bulk=True, stream=True)
 
     def evaluate_flag(self, name: Name, context: Keyed) -> Plan[Json]:

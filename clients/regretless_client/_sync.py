@@ -68,6 +68,7 @@ class Client:
     select_batch = _blocking(Core.select_batch)
     feedback_batch = _blocking(Core.feedback_batch)
     record_batch = _blocking(Core.record_batch)
+    restore_batch = _blocking(Core.restore_batch)
     put_problem = _blocking(Core.put_problem)
     get_problem = _blocking(Core.get_problem)
     patch_problem = _blocking(Core.patch_problem)
@@ -100,17 +101,22 @@ class Client:
         self._run(self._core.report_quietly(decision, time.perf_counter() - started, timeout))
 
     def export(
-        self, name: str, format: Literal["jsonl", "csv"] = "jsonl", **filters: Unpack[LogFilter]
+        self,
+        name: str,
+        format: Literal["jsonl", "csv"] = "jsonl",
+        *,
+        settings: bool = False,
+        **filters: Unpack[LogFilter],
     ) -> Iterator[bytes]:
-        """Stream a problem's log as the bytes of a file."""
-        response = self._run(self._core.open_log(name, format, filters))
+        """Stream a problem's log as the bytes of a file. `settings` adds the problem's own."""
+        response = self._run(self._core.open_log(name, format, settings, filters))
         with closing(response), translating_errors(self._core.url):
             yield from response.iter_bytes()
 
     def decisions(self, name: str, **filters: Unpack[LogFilter]) -> Iterator[Json]:
         """Stream a problem's log, one decision at a time."""
         lines = JsonLines()
-        for chunk in self.export(name, **filters):
+        for chunk in self.export(name, settings=False, **filters):
             yield from lines.feed(chunk)
         yield from lines.finish()
 

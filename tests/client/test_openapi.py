@@ -169,8 +169,8 @@ def test_files_are_checked_for_times_that_the_service_takes(server):
         )
 
     ok(record(scan._EARLIEST))
-    ok(record(now + scan._CLOCK_SKEW))
-    refusal(record(now + scan._CLOCK_SKEW + timedelta(hours=1)), 422)
+    ok(record(now + scan.CLOCK_SKEW))
+    refusal(record(now + scan.CLOCK_SKEW + timedelta(hours=1)), 422)
 
 
 def test_the_simulators_problem_names_fit(properties):

@@ -23,7 +23,7 @@ def role_for(route):
     method, path = route.split()
     if method == "GET":
         return "read"
-    return "admin" if path.startswith("/problems") else "decide"
+    return "admin" if path.startswith(("/problems", "/restore")) else "decide"
 
 
 def new_key(server, role, *problems):
@@ -40,6 +40,14 @@ def call(server, route, problem, secret):
     item = {"problem": problem.name}
     if path.startswith("/feedback"):
         item |= {"decision_id": "made", "loss": 1}
+    if path.startswith("/restore"):
+        item |= {
+            "decision_id": "old",
+            "time": "2020-01-01",
+            "status": "applied",
+            "arm": "a",
+            "loss": 1,
+        }
     body = {"requests": [item]} if path.endswith("/batch") else item
     if path.startswith(("/problems", "/ofrep")):
         body = {"context": {"targetingKey": "u"}} if "ofrep" in path else {"arms": {"a": {}}}

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from itertools import product
 from types import SimpleNamespace
 
 import psycopg
@@ -17,10 +18,12 @@ import pytest
 from tests.conftest import DATABASES, new_database
 from tests.store.freeze import FROZEN, assert_carries_on, assert_still_shown, contents, fill
 from tests.support.api import Problem, ok
-from tests.support.jobs import JOBS
+from tests.support.exports import command, imported
+from tests.support.jobs import JOBS, learner_for
 from tests.support.server import Server, clean_environment, eventually, regretless
 
 HOUR = 3600
+FORMATS = ("csv", "jsonl")
 SHOP = {
     "arms": {"a": {"value": [1], "min_share": 0.1}, "b": {"prior": 2}, "back": {}, "gone": {}},
     "metric": "reward",
@@ -125,12 +128,15 @@ def upgraded(request, release, tmp_path_factory):
         made = regretless("keys", "create", "--role", "read", env=environment, check=True)
         eventually(lambda: not any(map(_has_unsettled_self_duel, contents(old.http).values())))
         before = everything(old.http)
+        for name, suffix in product(before, FORMATS):
+            export = old.http.get(f"/problems/{name}/decisions", params={"format": suffix})
+            (folder / f"{name}.{suffix}").write_bytes(export.content)
     let_an_hour_pass(url)
 
     with Server(folder, url, "--resend-seconds", 0) as new:
         with new.client(made.stdout.strip()) as reader:
             after = everything(reader)
-        yield SimpleNamespace(http=new.http, before=before, after=after)
+        yield SimpleNamespace(server=new, http=new.http, before=before, after=after, folder=folder)
     assert "Traceback" not in new.log()
 
 
@@ -144,6 +150,24 @@ def _has_unsettled_self_duel(problem):
 def test_it_shows_everything_that_the_release_showed(upgraded):
     assert upgraded.after.keys() == upgraded.before.keys()
     assert_still_shown(upgraded.before, upgraded.after)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_its_exports_import(upgraded, suffix):
+    for name, seen in upgraded.before.items():
+        path, log = upgraded.folder / f"{name}.{suffix}", seen["log"]
+        same = imported(upgraded.server, path, Problem(upgraded.http, name))
+        assert len(same.log()) == len(log)
+
+        copy = Problem(upgraded.http)
+        if name in JOBS and not learner_for(JOBS[name]).needs_own_note:
+            copy.create(**JOBS[name])
+        assert command(upgraded.server, "import", path, "--problem", copy.name) == 0
+        # It did not log the rule that combined a decision's events, so only their outcome is sure.
+        assert_still_shown(
+            [each | {"events": None} for each in log],
+            [each | {"events": None} for each in copy.log()],
+        )
 
 
 def test_every_learner_goes_on_learning(upgraded):

@@ -32,6 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         chunks = client.export(
             arguments.problem,
             arguments.format or ("csv" if is_csv else "jsonl"),
+            settings=True,
             start=arguments.start,
             end=arguments.end,
             segment=arguments.segment,

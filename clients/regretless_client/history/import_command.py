@@ -1,4 +1,4 @@
-"""`regretless-client import`: a log, totals, a table of outcomes or forecasts, into a problem."""
+"""`regretless-client import`: a log, totals, outcomes, forecasts or an export, into a problem."""
 
 import argparse
 import re
@@ -10,11 +10,19 @@ from regretless_client import Client, NotFoundError, Problem
 from regretless_client.history.connection import add_connection_arguments, connect
 from regretless_client.history.importer import Import, Target, uses_context
 from regretless_client.history.ledger import Ledger
-from regretless_client.tables import Reading, TableError, add_file_arguments, options_from, read
+from regretless_client.history.restorer import restore
+from regretless_client.tables import (
+    Export,
+    Reading,
+    TableError,
+    add_file_arguments,
+    options_from,
+    read,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE.csv")
+    parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--problem", help="created if need be (default: the file's name)")
     parser.add_argument("--segment", help="the segment of every row that names none")
     parser.add_argument("--add-arms", action="store_true", help="add arms that the problem lacks")
@@ -39,6 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
         reading = _open(arguments, problem)
         print(reading, flush=True)
         target = Target(name, problem, arguments.add_arms, arguments.treat_as)
+        if isinstance(reading, Export):
+            restore(client, reading, target, arguments.segment, arguments.dry_run)
+            return 0
         job = Import(client, reading, target, ledger)
         direction = "lower" if job.metric == "loss" else "higher"
         print(

@@ -13,7 +13,7 @@ _LONGEST_NAME, _LONGEST_ID = 200, 128
 _MOST_ARMS, _MOST_CONTEXT_NAMES, _LARGEST_FEATURE = 10_000, 256, 1e30
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _EARLIEST = datetime(1000, 1, 2, tzinfo=UTC)
-_CLOCK_SKEW = timedelta(minutes=5)
+CLOCK_SKEW = timedelta(minutes=5)
 
 
 class Scan:
@@ -23,7 +23,7 @@ class Scan:
         """Each arm met so far, with the line that first names it."""
         settings = problem.details if problem else {}
         self._range = (not settings.get("clip") and settings.get("range")) or _ANY_RANGE
-        self._latest = datetime.now(UTC) + _CLOCK_SKEW
+        self._latest = datetime.now(UTC) + CLOCK_SKEW
 
     def __iter__(self) -> Iterator[Round]:
         for arm in self._reading.arms:

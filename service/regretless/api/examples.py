@@ -25,6 +25,19 @@ BODIES: dict[str, Any] = {
             {"problem": PROBLEM, "unit": "user-7", "loss": 0.1},
         ]
     },
+    "RestoreBatch": {
+        "requests": [
+            {
+                "problem": PROBLEM,
+                "decision_id": "exported-1",
+                "time": "2025-01-31T12:00:00Z",
+                "arm": "small",
+                "probability": 0.5,
+                "status": "applied",
+                "loss": 0.3,
+            }
+        ]
+    },
     "FlagRequest": {"context": {"targetingKey": "user-8"}},
     "RelearnRequest": {"void": {"from": "2025-01-31T12:00:00Z", "to": "2025-01-31T13:00:00Z"}},
     "ResetRequest": {"segment": "de"},

@@ -62,7 +62,7 @@ class UnitOfWork(ABC):
 
     @abstractmethod
     def add_decision(self, decision: Decision) -> None:
-        """It takes its unit over from any earlier one."""
+        """If it is sticky, it takes its unit over from any earlier one."""
 
     @abstractmethod
     def update_decision(self, decision: Decision) -> None:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from regretless.core.decisions import flags, selecting
 from regretless.core.decisions.feedback import give_feedback
+from regretless.core.decisions.restoring import restore
 from regretless.core.errors import Refusal
 from regretless.core.problems import editing, relearning
 from regretless.core.problems.description import (
@@ -20,6 +21,7 @@ from regretless.core.problems.description import (
     summarise,
 )
 from regretless.core.schemas.declarations import Amendment, Declaration, RelearnRequest
+from regretless.core.schemas.log_records import LogRecord
 from regretless.core.schemas.requests import FeedbackRequest, SelectRequest
 from regretless.engine import costs, ids
 from regretless.engine.unit_of_work import DatabaseUnitOfWork, learner_key
@@ -109,6 +111,18 @@ class Feedback(Command, kw_only=True):
         if self.request.eligible:
             work.meter.done += _work_on(self.request.eligible)
         return _encode(give_feedback(work, work.problems.problem(self.problem), self.request))
+
+
+class Restore(Command, kw_only=True):
+    record: LogRecord
+
+    @classmethod
+    def of(cls, record: LogRecord) -> "Restore":
+        return cls(record.problem, record.decision_id, record.unit, record.segment, record=record)
+
+    def run(self, work: DatabaseUnitOfWork) -> bytes:
+        work.meter.done += _work_on(self.record.eligible, self.record.events)
+        return _encode(restore(work, work.problems.problem(self.problem), self.record))
 
 
 class Describe(Command):

@@ -109,7 +109,7 @@ class Decisions:
         key = (decision.problem_id, decision.id)
         self.by_id[key] = self._added[key] = decision
         self._charge(decision)
-        if decision.unit is not None:
+        if decision.unit is not None and decision.sticky:
             if earlier := self.by_unit[decision.problem_id, decision.unit]:
                 earlier.sticky = 0
                 if (earlier_key := _BY_KEY(earlier)) not in self._added:

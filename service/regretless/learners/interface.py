@@ -122,6 +122,8 @@ class Learner(ABC, Generic[S, O]):
     """Takes any finite loss. Otherwise `core` maps the problem's range onto [0, 1]."""
     takes_notes: ClassVar[bool] = False
     """`note` is called only when this is set."""
+    needs_own_note: ClassVar[bool] = False
+    """No note can be made up for a restored decision that comes without one."""
     takes_history: ClassVar[bool] = True
     """Learns from rounds that it did not choose."""
     takes_counts: ClassVar[bool] = False
@@ -167,6 +169,10 @@ class Learner(ABC, Generic[S, O]):
     ) -> Note:
         """`played` is the plan after share limits: one probability for each eligible arm."""
         return Note()
+
+    def can_read(self, note: Note) -> bool:
+        """Whether `learn` can use a note that comes from outside, with a restored decision."""
+        return True
 
     @abstractmethod
     def learn(self, state: S, round: Round) -> S:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from regretless.reports.log_records import Recorder, columns_of
+from regretless.reports.log_records import Recorder, columns_of, settings_of
 from regretless.store import views
 from regretless.store.archive import StoredArchive
 from regretless.store.database import Database
@@ -31,12 +31,13 @@ def log_chunks(
     file_format: Format,
     newest_first: bool,
     limit: int | None,
+    with_settings: bool = False,
 ) -> Iterator[bytes]:
     """The first chunk is the header. No transaction is open between two chunks."""
     with database.reading() as connection:
         archive = StoredArchive(database.dialect, lambda: connection)  # Each page's own.
         problem = views.problem_row(connection, name).problem(archive)
-    columns = columns_of(problem)
+    columns = columns_of(problem) + (["settings"] if with_settings else [])
     yield _as_csv([columns]) if file_format == "csv" else b""
 
     most, left = _FIRST_PAGE_ROWS, limit or math.inf
@@ -56,6 +57,8 @@ def log_chunks(
                 database.dialect, connection, problem.id, part, most, last, newest_first
             )
             records = list(map(Recorder(problem).record, page))
+        if with_settings and records:
+            records[0]["settings"], with_settings = settings_of(problem), False
         if file_format == "csv":
             chunk = _as_csv([[_cell(record.get(each)) for each in columns] for record in records])
         else:

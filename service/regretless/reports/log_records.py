@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 from msgspec import Raw
+from msgspec.structs import replace
 
 from regretless.core.decisions.records import Choice, Decision, Event, Result
 from regretless.core.decisions.results import result_of
@@ -33,6 +34,18 @@ def columns_of(problem: Problem) -> list[str]:
         *("eligible", "metadata", "events", "value_version", "distribution", "answered_at"),
         *("deadline", "imported", "count", "changed", "replaced_arms", "note"),
     ]
+
+
+def settings_of(problem: Problem) -> Record:
+    """The body of the PUT that would declare it again, apart from its seed."""
+    arms = {}
+    for arm in problem.arms:
+        arms[arm.name] = named = msgspec.to_builtins(replace(arm, value=None))
+        del named["id"], named["name"]
+        if arm.value is not None:
+            named["value"] = Raw(arm.value)
+    settings: Record = msgspec.to_builtins(problem.settings)
+    return settings | {"arms": arms}
 
 
 class Recorder:
@@ -88,7 +101,7 @@ class Recorder:
             record["events"] = [self._event(event) for event in events]
         if decision.imported is not None:
             record["imported"] = True
-        elif events:
+        if events:
             record["answered_at"] = to_text(events[0].time)
         if choice.default is not None:
             due = decision.due and to_text(decision.due)

@@ -1,4 +1,4 @@
-"""Select and feedback, singly and in batches."""
+"""Select and feedback, singly and in batches, and restoring them from the log."""
 
 import asyncio
 import time
@@ -18,10 +18,11 @@ from regretless.api.state import engine_of
 from regretless.core import limits
 from regretless.core.errors import Refusal
 from regretless.core.schemas.fields import Body
+from regretless.core.schemas.log_records import LogRecord
 from regretless.core.schemas.replies import FeedbackReply, SelectReply
 from regretless.core.schemas.requests import FeedbackRequest, SelectRequest
 from regretless.core.schemas.validation import validated
-from regretless.engine.commands import Command, Feedback, Select
+from regretless.engine.commands import Command, Feedback, Restore, Select
 from regretless.store.keys import Key
 
 router = APIRouter(tags=["Deciding"])
@@ -63,6 +64,10 @@ class FeedbackBatch(Body):
     requests: Annotated[list[Annotated[Any, _unchecked(FeedbackRequest)]], _Size]
 
 
+class RestoreBatch(Body):
+    requests: Annotated[list[Annotated[Any, _unchecked(LogRecord)]], _Size]
+
+
 class FailedItem(Struct):
     error: ErrorReply
 
@@ -91,6 +96,12 @@ def _feedback(key: Key, fields: Any) -> Command:
     return Feedback.of(body)
 
 
+def _restore(key: Key, fields: Any) -> Command:
+    record = validated(LogRecord, fields)
+    require(key, "admin", record.problem)
+    return Restore.of(record)
+
+
 @router.post("/select", **documented(SelectRequest, SelectReply, _SELECT_ERRORS))
 async def select(request: Request) -> Response:
     """Choose an arm. The decision is on disk before the reply is sent."""
@@ -117,9 +128,16 @@ async def feedback_batch(request: Request) -> Response:
     return await _batch(request, FeedbackBatch, _feedback)
 
 
+@router.post("/restore/batch", **documented(RestoreBatch, FeedbackBatchReply, OF_A_WRITE))
+async def restore_batch(request: Request) -> Response:
+    """Up to 10,000 records of a log, each put back as the decision that it was."""
+    permitted(request, "admin")
+    return await _batch(request, RestoreBatch, _restore)
+
+
 async def _batch(
     request: Request,
-    envelope: type[SelectBatch | FeedbackBatch],
+    envelope: type[SelectBatch | FeedbackBatch | RestoreBatch],
     command_for: Callable[[Key, Any], Command],
 ) -> Response:
     key = permitted(request, "decide")

@@ -28,13 +28,15 @@ async def export_decisions(
     file_format: Annotated[Format, Query(alias="format")] = "jsonl",
     order: Literal["oldest", "newest"] = "oldest",
     limit: Annotated[int | None, Query(ge=1, le=10**12)] = None,
+    settings: Annotated[bool, Query(description="Put the problem's in the first record")] = False,
 ) -> Response:
     """One record for each decision, in order of time.
 
     If the export fails midway, the connection is dropped, so a partial file never looks complete.
     """
     engine = engine_of(request)
-    chunks = log_chunks(engine.database, name, window, file_format, order == "newest", limit)
+    newest_first = order == "newest"
+    chunks = log_chunks(engine.database, name, window, file_format, newest_first, limit, settings)
     # Read the first chunk now, so that a refusal is raised before the status 200 is sent.
     header = await engine.read(lambda: next(chunks))
 

@@ -59,6 +59,10 @@ class ActionSpace(ABC):
             )
         return found
 
+    def could_draw(self, ids: Sequence[int]) -> bool:
+        """Whether a decision can consist of these arms."""
+        return len(set(ids)) == len(ids) == self.size
+
     @abstractmethod
     def drawing(self, plan: Plan, ids: Positions, randomness: Randomness) -> Draw:
         """Prepare to draw from a plan over the candidates with these ids, perhaps many times."""

@@ -13,6 +13,7 @@ from regretless.core.problems.segment import Segment
 from regretless.core.schemas.requests import FeedbackRequest
 from regretless.core.times import MINUTE, from_datetime
 from regretless.core.unit_of_work import UnitOfWork
+from regretless.learners.interface import Floats
 
 _CLOCK_SKEW = 5 * MINUTE
 
@@ -22,18 +23,12 @@ def imported_round(
 ) -> tuple[Decision, Choice]:
     """The decision that such a round stands for, not yet written."""
     assert request.round_id is not None
-    if not problem.learner.takes_history:
-        raise invalid(
-            "history_unsupported",
-            f"round_id: {problem.name!r} can weigh an outcome only by the distribution that it "
-            "was drawn from. Select first, and send the decision_id.",
-        )
+    check_history(problem)
     if request.context:
         check_context(problem)
     check_count(problem, request.count or 1)
     time = now if request.occurred_at is None else from_datetime(request.occurred_at)
-    if time > now + _CLOCK_SKEW:
-        raise invalid("invalid_request", "occurred_at is in the future. Check its time zone.")
+    check_time("occurred_at", time, now)
 
     arms, probabilities = problem.feedback_model.imported_choice(request)
     named = None if request.eligible is None else problem.arms.ids_of(request.eligible, "eligible")
@@ -54,6 +49,20 @@ def imported_round(
     )
     decision.imported = now
     return decision, choice
+
+
+def check_history(problem: Problem) -> None:
+    if not problem.learner.takes_history:
+        raise invalid(
+            "history_unsupported",
+            f"round_id: {problem.name!r} can weigh an outcome only by the distribution that it "
+            "was drawn from. Select first, and send the decision_id.",
+        )
+
+
+def check_time(field: str, time: int, now: int) -> None:
+    if time > now + _CLOCK_SKEW:
+        raise invalid("invalid_request", f"{field} is in the future. Check its time zone.")
 
 
 def check_count(problem: Problem, count: int) -> None:
@@ -96,12 +105,22 @@ def note_todays_plan(problem: Problem, segment: Segment, choice: Choice) -> None
         return
     state = problem.state_of(segment)
     planned = plan_of(problem, state, eligible, choice.context).probabilities
+    if choice.probabilities and not problem.learner.takes_history:
+        # Such a learner weighs by its note, so the plan must agree with what was really played.
+        planned = _pinned(planned, int(eligible.searchsorted(chosen[0])), choice.probabilities[0])
     note = problem.learner.note(state, eligible, planned, chosen, choice.context)
     if note.by_arm is not None and len(eligible) < len(ids):
         with_removed = np.zeros(len(ids))
         with_removed[places] = note.by_arm
         note = replace(note, by_arm=with_removed)
     choice.keep_note(note)
+
+
+def _pinned(plan: Floats, place: int, probability: float) -> Floats:
+    others = 1 - plan.item(place)
+    pinned = plan * (max(0.0, 1 - probability) / others if others > 0 else 0.0)
+    pinned[place] = probability
+    return pinned
 
 
 def require_same_round(
@@ -114,7 +133,7 @@ def require_same_round(
         "another segment": decision.segment != (request.segment or ""),
         "another arm": problem.arms.names_of(choice.arms) != problem.arms.names_of(arms),
         "another probability": choice.probabilities != probabilities,
-        "other eligible arms": choice.eligible_digest != digest_of(request.eligible),
+        "other eligible arms": choice.had_other_eligible(digest_of(request.eligible)),
         "another count": choice.count != (request.count or 1),
         "another context": choice.context != (request.context or None),
         "another occurred_at": moment is not None and from_datetime(moment) != decision.time,

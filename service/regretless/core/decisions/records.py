@@ -13,6 +13,9 @@ from regretless.learners.interface import Note, Positions
 
 _DOUBLE = np.dtype("<f8")
 
+UNKNOWN_DIGEST = ""
+"""Of a restored decision: the log does not say whether its request named the eligible arms."""
+
 _STATUSES = frozenset(("pending", "held", "applied", "defaulted", "void"))
 _REMEDY = "Restore a backup to get it back."
 
@@ -49,6 +52,9 @@ class Choice(_Record):
     """Of the values that were served, one for each of `arms`. Empty if they are not known."""
     slot_probabilities: list[float] | None = None
     """If the arms' order matters: the chance of each to be just where it is."""
+
+    def had_other_eligible(self, digest: str | None) -> bool:
+        return self.eligible_digest not in (digest, UNKNOWN_DIGEST)
 
     def keep_note(self, note: Note) -> None:
         self.note_numbers = note.numbers

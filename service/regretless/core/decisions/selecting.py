@@ -65,7 +65,7 @@ def _require_same_inputs(request: SelectRequest, earlier: Decision) -> None:
     differences = {
         "a round_id": earlier.imported is not None,
         "a select with another segment": earlier.segment != (request.segment or ""),
-        "a select with other eligible arms": choice.eligible_digest != digest_of(request.eligible),
+        "a select with other eligible arms": choice.had_other_eligible(digest_of(request.eligible)),
         "a select with another context": choice.context != (request.context or None),
     }
     for use, differs in differences.items():

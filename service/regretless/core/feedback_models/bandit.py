@@ -6,7 +6,7 @@ from regretless.core.decisions.records import Choice, Result
 from regretless.core.feedback_models.interface import Columns, FeedbackModel
 from regretless.core.feedback_models.scores import Observation, Score
 from regretless.core.problems.definition import Settings
-from regretless.core.schemas.requests import FeedbackRequest
+from regretless.core.schemas.requests import Outcomes
 
 
 class BanditFeedback(FeedbackModel):
@@ -18,7 +18,7 @@ class BanditFeedback(FeedbackModel):
     def columns(cls, settings: Settings) -> Columns:
         return {cls.measure_of(settings).name: "number"}
 
-    def read(self, request: FeedbackRequest, sent: set[str], choice: Choice) -> Result:
+    def read(self, request: Outcomes, sent: set[str], choice: Choice) -> Result:
         field = self.measure.name
         if sent != {field}:
             raise self.wrong_fields(sent, f"a number in {field}")

@@ -7,7 +7,7 @@ from regretless.core.decisions.records import Choice, Result
 from regretless.core.errors import invalid
 from regretless.core.feedback_models.interface import Columns, FeedbackModel
 from regretless.core.problems.definition import Settings
-from regretless.core.schemas.requests import FeedbackRequest
+from regretless.core.schemas.requests import Outcomes
 
 
 class FeedbackByArm(FeedbackModel):
@@ -15,7 +15,7 @@ class FeedbackByArm(FeedbackModel):
     def columns(cls, settings: Settings) -> Columns:
         return {"losses" if settings.metric == "loss" else "rewards": "by_arm"}
 
-    def read(self, request: FeedbackRequest, sent: set[str], choice: Choice) -> Result:
+    def read(self, request: Outcomes, sent: set[str], choice: Choice) -> Result:
         (field,) = self.fields
         if sent != {field}:
             raise self.wrong_fields(sent, f"{field}, an object from arm to number")

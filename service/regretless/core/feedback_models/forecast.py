@@ -11,7 +11,7 @@ from regretless.core.feedback_models.interface import Columns, Measure, Shares
 from regretless.core.feedback_models.scores import Score
 from regretless.core.problems.arms import Arms
 from regretless.core.problems.definition import Deadline, Settings
-from regretless.core.schemas.requests import FeedbackRequest
+from regretless.core.schemas.requests import Outcomes
 from regretless.learners.interface import Learner
 from regretless.learners.structured.blend import Blend
 
@@ -32,7 +32,7 @@ class ForecastFeedback(FullFeedback):
         detail = "deadline: silence gives a blend no predictions to learn from. Leave it out."
         raise invalid_settings(detail)
 
-    def read(self, request: FeedbackRequest, sent: set[str], choice: Choice) -> Result:
+    def read(self, request: Outcomes, sent: set[str], choice: Choice) -> Result:
         if sent != set(self.fields) or request.predictions is None:
             raise self.wrong_fields(sent, "predictions and actual")
         result = self.read_by_arm(request.predictions, choice)

@@ -9,7 +9,7 @@ from regretless.core.errors import Refusal, invalid, invalid_settings
 from regretless.core.feedback_models.scores import Score
 from regretless.core.problems.arms import Arms
 from regretless.core.problems.definition import Deadline, Settings
-from regretless.core.schemas.requests import FeedbackRequest
+from regretless.core.schemas.requests import FeedbackRequest, Outcomes
 from regretless.learners.interface import Learner
 
 Columns: TypeAlias = dict[str, Literal["number", "by_arm", "arm", "flag"]]
@@ -80,7 +80,7 @@ class FeedbackModel(ABC):
             raise invalid_settings(f"deadline.default: must be inside the range {list(bounds)}.")
 
     @abstractmethod
-    def read(self, request: FeedbackRequest, sent: set[str], choice: Choice) -> Result:
+    def read(self, request: Outcomes, sent: set[str], choice: Choice) -> Result:
         """The outcome in a feedback, as values of `measure`. `sent` names its outcome fields."""
 
     def wrong_fields(self, sent: set[str], wanted: str) -> Refusal:

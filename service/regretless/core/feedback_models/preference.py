@@ -8,7 +8,7 @@ from regretless.core.feedback_models.interface import Columns, FeedbackModel, Me
 from regretless.core.feedback_models.scores import Observation, Score
 from regretless.core.problems.arms import Arms
 from regretless.core.problems.definition import Deadline, Settings
-from regretless.core.schemas.requests import FeedbackRequest
+from regretless.core.schemas.requests import Outcomes
 from regretless.learners.interface import Learner
 from regretless.learners.structured.duel import TIE
 
@@ -34,7 +34,7 @@ class PreferenceFeedback(FeedbackModel):
             detail = "deadline: a duel has one verdict, and silence is a tie. Give only seconds."
             raise invalid_settings(detail)
 
-    def read(self, request: FeedbackRequest, sent: set[str], choice: Choice) -> Result:
+    def read(self, request: Outcomes, sent: set[str], choice: Choice) -> Result:
         if sent not in ({"winner"}, {"tie"}):
             raise self.wrong_fields(sent, 'either winner or "tie": true')
         names, winner = self.arms.names_of(choice.arms), request.winner

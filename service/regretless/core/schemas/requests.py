@@ -35,13 +35,14 @@ def _as_features(context: Any) -> Any:
 _ContextNumber = Annotated[float, Field(ge=-1e30, le=1e30)]
 _ContextText = Annotated[str, Field(max_length=limits.LABEL, pattern=PRINTABLE_PATTERN)]
 ContextValue = _ContextNumber | _ContextText
-_Context = Annotated[
+Context = Annotated[
     dict[Label, ContextValue],
     BeforeValidator(
         _as_features,
         json_schema_input_type=dict[Label, ContextValue | bool | None],
     ),
 ]
+Count = Annotated[int, Field(ge=1, le=limits.COUNT)]
 _ByArm = dict[Label, Number | None]
 
 
@@ -55,7 +56,7 @@ class SelectRequest(Body):
     """A separate learner inside the problem."""
     eligible: Labels | None = None
     """Only these arms may be chosen now."""
-    context: _Context | None = None
+    context: Context | None = None
     """Named numbers and strings, for the `contextual` algorithm."""
     include_distribution: bool = False
     metadata: MetadataText = None
@@ -71,7 +72,7 @@ class _Subject(Body):
     """Your own id for a round that had no select."""
 
 
-class _Outcomes(Body):
+class Outcomes(Body):
     """Each feedback model takes some of these fields, and refuses the others."""
 
     loss: Number | None = None
@@ -84,16 +85,18 @@ class _Outcomes(Body):
     actual: Number | None = None
 
     def outcome_fields(self) -> set[str]:
-        """The names of those that were sent with a value."""
+        """The names of those that were sent with a value. A flag that is false has none."""
         sent = self.model_fields_set & _OUTCOME_FIELDS
-        return {field for field in sent if getattr(self, field) is not None}
+        return {
+            at for at in sent if (value := getattr(self, at)) is not None and value is not False
+        }
 
 
-_OUTCOME_FIELDS = frozenset(_Outcomes.model_fields)
+_OUTCOME_FIELDS = frozenset(Outcomes.model_fields)
 _OF_A_ROUND = ("segment", "occurred_at", "arm", "probability", "context", "eligible", "count")
 
 
-class FeedbackRequest(_Outcomes, _Subject):
+class FeedbackRequest(Outcomes, _Subject):
     event_id: Identifier | None = None
     """Tells a decision's outcomes apart under `deadline.combine`."""
     retry_id: Identifier | None = None
@@ -104,18 +107,16 @@ class FeedbackRequest(_Outcomes, _Subject):
     occurred_at: Moment | None = None
     arm: Label | None = None
     probability: Annotated[float, Field(ge=limits.SMALLEST_PROBABILITY, le=1)] | None = None
-    context: _Context | None = None
+    context: Context | None = None
     eligible: Labels | None = None
     """With `round_id`: the arms that could have been chosen. By default, those not paused now."""
-    count: Annotated[int, Field(ge=1, le=limits.COUNT)] | None = None
+    count: Count | None = None
     """With `round_id` and no `probability`: how many times the arm had this outcome."""
 
     @model_validator(mode="after")
     def _names_one_round(self) -> Self:
         if (self.decision_id, self.unit, self.round_id).count(None) != 2:
             raise ValueError("send exactly one of decision_id, unit and round_id")
-        if self.tie is False:
-            self.tie = None
         if self.round_id is None:
             for field in _OF_A_ROUND:
                 if getattr(self, field) is not None:

@@ -90,6 +90,11 @@ class Graph(HybridLearner[GraphState]):
         revealed[shown] = seen[shown]
         return Note((_relative_variance(played, seen[eligible]),), revealed[eligible])
 
+    def can_read(self, note: Note) -> bool:
+        if note.by_arm is None or len(note.numbers) != 1 or note.numbers[0] < 0:
+            return False
+        return bool(note.by_arm[note.by_arm > 0].min(initial=1) > 1e-20)
+
     def own_loss(self, state: GraphState, round: Round) -> float:
         """The chosen arm's. An unreported arm counts as the running level, so keeps its place."""
         if round.chosen and round.chosen[0] in round.observed:

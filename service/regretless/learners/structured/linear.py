@@ -59,6 +59,7 @@ class Linear(ScaleFreeLearner[LinearState, Options]):
     state_version = 2
     upgrades = (scaled_state_from_v1,)
     takes_notes = True
+    needs_own_note = True
     uses_features = True
     purpose = "Tune over a grid of parameters"
     # The estimate needs the whole distribution that the arm was drawn from, which no log has.
@@ -115,6 +116,9 @@ class Linear(ScaleFreeLearner[LinearState, Options]):
         slopes = np.linalg.solve(covariance + ridge * self._identity, offset)
         in_features = (geometry.basis @ slopes).tolist()
         return Note((float(offset @ slopes), *in_features, *geometry.widths.tolist()))
+
+    def can_read(self, note: Note) -> bool:
+        return len(note.numbers) == 1 + 2 * len(self._geometry.widths)
 
     def update(self, state: LinearState, round: Round, before: LossScale) -> LinearState:
         arm, loss, geometry = round.observed[0], round.losses[0], self._geometry
