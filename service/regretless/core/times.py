@@ -1,6 +1,7 @@
 """Time is whole microseconds since 1970, in UTC."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -17,4 +18,9 @@ def from_datetime(moment: datetime) -> int:
 
 def to_text(time: int) -> str:
     """RFC 3339."""
-    return (_EPOCH + time * _TICK).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    return f"{_second_as_text(time // SECOND)}.{time % SECOND:06}Z"
+
+
+@lru_cache(64)  # A log has many records a second.
+def _second_as_text(second: int) -> str:
+    return (_EPOCH + timedelta(seconds=second)).isoformat().removesuffix("+00:00")

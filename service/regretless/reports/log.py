@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from regretless.reports.log_records import Recorder, columns_of, settings_of
+from regretless.reports.log_records import Record, Recorder, columns_of, settings_of
 from regretless.store import views
 from regretless.store.archive import StoredArchive
 from regretless.store.database import Database
@@ -60,7 +60,7 @@ def log_chunks(
         if with_settings and records:
             records[0]["settings"], with_settings = settings_of(problem), False
         if file_format == "csv":
-            chunk = _as_csv([[_cell(record.get(each)) for each in columns] for record in records])
+            chunk = _as_csv([_row(record, columns) for record in records])
         else:
             chunk = _json.encode_lines(records)
         yield chunk
@@ -72,8 +72,12 @@ def log_chunks(
             most = max(1, min(_PAGE_ROWS, 4 * most, most * _PAGE_BYTES // len(chunk)))
 
 
+def _row(record: Record, columns: list[str]) -> list[Any]:
+    return [None if value is None else _cell(value) for value in map(record.get, columns)]
+
+
 def _cell(value: Any) -> Any:
-    if value is None or type(value) in (float, int):
+    if type(value) in (float, int):
         return value
     text = value if isinstance(value, str) else _json.encode(value).decode()
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
