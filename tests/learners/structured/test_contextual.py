@@ -46,6 +46,44 @@ def test_learns_from_any_kind_of_context(context):
     assert follows_the_side(problem, context)
 
 
+@pytest.mark.parametrize(
+    ("missing", "chance", "spread"),
+    [({}, 0.5, 10), ({"age": None}, 0.1, 10), ({}, 0.8, 10), ({"age": None}, 0.1, 0)],
+)
+def test_learns_from_a_number_being_missing(missing, chance, spread):
+    rng, problem = np.random.default_rng(0), build(CONTEXTUAL, 2)
+    is_missing, ages = rng.random(800) < chance, rng.normal(40, spread, 800).tolist()
+    table = noisy([0.0, 0.0], 800) + np.where(is_missing[:, None], [0.6, 0.2], [0.2, 0.6])
+    play(problem, table, context=lambda t: missing if is_missing[t] else {"age": ages[t]})
+    assert shares(problem)[1] > 0.9
+    for age in 40 - 2 * spread, 40, 40 + 2 * spread:
+        assert shares(problem, {"age": float(age)})[0] > 0.9
+
+
+def test_learns_from_a_usual_string_being_missing():
+    is_missing = np.arange(800) % 10 == 0
+    table = noisy([0.0, 0.0], 800) + np.where(is_missing[:, None], [0.6, 0.2], [0.2, 0.6])
+    problem = build(CONTEXTUAL, 2)
+    play(problem, table, context=lambda t: {} if is_missing[t] else {"plan": "free"})
+    assert shares(problem)[1] > 0.9 < shares(problem, {"plan": "free"})[0]
+
+
+def test_a_number_that_is_always_there_takes_one_column():
+    problem = trained(
+        build(CONTEXTUAL, 2), TABLE[:30], context=lambda t: {"x": t, "y": "ab"[t % 2]}
+    )
+    assert len(problem.state.vocabulary.columns) == 3
+
+
+def test_the_flags_of_many_sparse_numbers_fit_in_the_columns():
+    def context(t):
+        return {f"word{(t // 10 * 200 + k) % 1200}": float(t) for k in range(256)}
+
+    problem = trained(build(CONTEXTUAL, 2), TABLE[:100], context=context)
+    assert len(problem.state.vocabulary.columns) == MAX_COLUMNS
+    assert shares(problem, context(0)).sum() == pytest.approx(1)
+
+
 def test_a_flood_of_strings_neither_grows_the_state_nor_hides_the_signal():
     def context(side, t):
         return {"country": ["de", "fr"][side]} | {f"id{k}": f"{t}" * 66 for k in range(8)}

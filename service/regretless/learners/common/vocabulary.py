@@ -3,6 +3,9 @@
 A number's name, or a string with its name, owns a column. When the columns run out, a newcomer
 takes the least used one and inherits its score (the Space-Saving rule), so a flood of one-off
 strings cannot push out anything that is common. Numbers are standardised as they come.
+
+An absent number counts as its mean. So that the two can be told apart, the absence of a usual term
+is a flag of its own, and so is the presence of an unusual number.
 """
 
 from hashlib import blake2b
@@ -12,6 +15,12 @@ import numpy as np
 from regretless.learners.interface import Context, Floats, Positions, State
 
 MAX_COLUMNS = 1024
+MAX_FLAGS = MAX_COLUMNS // 2
+"""Of one context. With its own terms, they must fit in the columns."""
+USUAL = 2 / 3
+"""A term is usual if it is in more than this share of the contexts."""
+PRESENT, ABSENT = "+", "-"
+"""A flag's key is one of these, and then its term's."""
 MAX_DEVIATIONS = 4.0
 MAX_MAGNITUDE = 1e150
 """Its square is still finite."""
@@ -48,6 +57,25 @@ class Vocabulary(State, frozen=True):
     @classmethod
     def empty(cls) -> "Vocabulary":
         return cls({}, np.zeros((0, WIDTH)), 0)
+
+    def flagged(self, terms: Terms) -> Terms:
+        """The terms, with flags for those whose absence or presence is news."""
+        counts, variances = self.statistics[:, COUNT], self.statistics[:, VARIANCE]
+        comes_and_goes = (counts > 2 * TRIMMED) & (counts < self.rounds)
+        if not comes_and_goes.any():
+            return terms
+        keys, flags = list(self.columns), []
+        may_have_flag = comes_and_goes & ((variances > 0) | (counts > USUAL / 2 * self.rounds))
+        for column in np.flatnonzero(may_have_flag).tolist():
+            key, is_usual = keys[column], counts.item(column) > USUAL * self.rounds
+            if key in terms:
+                flag, is_news = PRESENT + key, not is_usual and variances.item(column) > 0
+            else:
+                flag, is_news = ABSENT + key, is_usual
+            # A flag that has been learned stays in use, even when it is no longer news.
+            if (is_news or flag in self.columns) and not key.startswith((PRESENT, ABSENT)):
+                flags.append(flag)
+        return terms | dict.fromkeys(flags[:MAX_FLAGS], 1.0)
 
     def encode(self, terms: Terms) -> tuple[Positions, Floats]:
         """The known terms' columns and standardised values. An absent term counts as 0."""

@@ -142,7 +142,7 @@ class Contextual(ScaleFreeLearner[ContextualState, ContextualOptions]):
         tried = state.tried[eligible] > 0
         if not (state.noise and tried.any()):
             return Plan(prior)
-        rows, values = _inputs(state.vocabulary, terms(context))
+        rows, values = _inputs(state.vocabulary, state.vocabulary.flagged(terms(context)))
         predictions = (values @ state.weights[rows])[eligible] / state.noise
         lower_bounds = predictions - CONFIDENCE_WIDTH * np.sqrt(
             (values**2 @ state.variances[rows])[eligible]
@@ -164,7 +164,8 @@ class Contextual(ScaleFreeLearner[ContextualState, ContextualOptions]):
         return Plan(probabilities + best * ((1 - probabilities.sum()) / best.sum()))
 
     def update(self, state: ContextualState, round: Round, before: LossScale) -> ContextualState:
-        arm, loss, present = round.observed[0], round.losses[0], terms(round.context)
+        arm, loss = round.observed[0], round.losses[0]
+        present = state.vocabulary.flagged(terms(round.context))
         state = _admit(state, present)
         if not state.tried[arm]:
             state = _start_from_peers(state, arm)
