@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from regretless_client.evaluation.findings import Note, Unsupported
 from regretless_client.evaluation.log import Log
+from regretless_client.evaluation.randomness import generator
 from regretless_client.evaluation.weighting import ROUNDING
 from regretless_client.sim.regret import Floats
 
@@ -31,7 +32,7 @@ _NEEDS_CHANCE = "An arm's mean may then reflect who got it and when, and not the
 
 def in_order(log: Log, note: Callable[[Note], None], *, randomised: bool) -> Log:
     """The rows as they happened, since a learner must not see a pattern that sorting made."""
-    shuffled = np.random.default_rng(0).permutation(len(log))
+    shuffled = generator("order").permutation(len(log))
     if not np.isnan(log.time).any():
         return log[shuffled[np.argsort(log.time[shuffled], kind="stable")]]
     outcomes = np.diff(log.outcome[~np.isnan(log.outcome)])
@@ -49,18 +50,16 @@ def in_order(log: Log, note: Callable[[Note], None], *, randomised: bool) -> Log
 
 def with_probabilities(log: Log, note: Callable[[Note], None], *, randomised: bool) -> Log:
     """The rows that can be weighted, each with its probability. Raises `Unsupported`."""
-    if np.count_nonzero(log.plays) < 2:
-        raise Unsupported(
-            "one_arm", "Only one arm was ever played, so there is nothing to compare."
-        )
-    if np.isnan(log.probability).all():
-        return _fixed_split(log, note) if randomised else _even_split(log, note)
-
-    usable = ~np.isnan(log.probability) & log.offers[log.offer, log.arm]
+    has_probability = ~np.isnan(log.probability)
+    usable = log.offers[log.offer, log.arm] & (has_probability | ~has_probability.any())
     if left_out := np.count_nonzero(~usable):
         detail = f"{left_out:,} rows are left out: no probability, or an arm that was not eligible."
         note(Note("rows_left_out", detail))
         log = log[usable]
+    if np.count_nonzero(log.plays) < 2:
+        raise Unsupported("one_arm", "Only one arm was played, so there is nothing to compare.")
+    if not has_probability.any():
+        return _fixed_split(log, note) if randomised else _even_split(log, note)
     if (log.probability == 1).all():
         raise Unsupported(
             "no_randomness",
@@ -166,7 +165,7 @@ def _parts(log: Log) -> Iterator[tuple[str, Log]]:
     if len(log.segments) > 1:
         for segment in np.argsort(-np.bincount(log.segment))[:_COMMONEST]:
             yield f" of segment {log.segments[segment]!r}", log[log.segment == segment]
-    if log.context.any():
+    if any(log.context):
         yield from _parts_by_context(log.sample(_CONTEXT_ROWS))
 
 

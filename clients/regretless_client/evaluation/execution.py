@@ -12,10 +12,9 @@ from regretless_client.evaluation.decisions import evaluate_fixed_policies
 from regretless_client.evaluation.exact import evaluate_exactly
 from regretless_client.evaluation.findings import Evaluation, EvaluationError, Note, Unsupported
 from regretless_client.evaluation.learners import (
-    CONTEXTUAL,
-    DEFAULT_LEARNERS,
     MOST_CONTEXTUAL_ARMS,
     Learner,
+    default_learners,
 )
 from regretless_client.evaluation.log import load
 from regretless_client.evaluation.replay import Replay
@@ -48,12 +47,12 @@ def execute(arguments: argparse.Namespace) -> Evaluation:
 
 def _evaluate(source: Source, learners: list[Learner], arguments: argparse.Namespace) -> Evaluation:
     reading = source.reading
-    defaults = [Learner.parse(label) for label in DEFAULT_LEARNERS[reading.feedback]]
     if reading.feedback != "bandit":
         if arguments.no_learners:
             raise EvaluationError("--no-learners is for logs. A table is scored on a server.")
+        learners = learners or default_learners(reading.feedback, source.problem)
         with long_run("Replaying", 1) as advance, _scratch(source, arguments) as scratch:
-            return evaluate_exactly(reading, learners or defaults, scratch, advance)
+            return evaluate_exactly(reading, learners, scratch, advance)
 
     metric = reading.require_metric()
     log = load(reading.rounds(), list(source.problem.arms) if source.problem else ())
@@ -67,8 +66,8 @@ def _evaluate(source: Source, learners: list[Learner], arguments: argparse.Names
     if evaluation.refusal or arguments.no_learners:
         return evaluation
 
-    if log.context.any() and len(log.arms) <= MOST_CONTEXTUAL_ARMS:
-        defaults.append(Learner.parse(CONTEXTUAL))
+    with_context = any(log.context) and len(log.arms) <= MOST_CONTEXTUAL_ARMS
+    defaults = default_learners(reading.feedback, source.problem, with_context=with_context)
     try:
         with (
             long_run("Replaying", len(learners or defaults)) as advance,

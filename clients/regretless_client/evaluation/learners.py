@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from regretless_client import new_id
+from regretless_client import Problem, new_id
 from regretless_client.sim.algorithms import parse_label
 from regretless_client.sim.environment import Fields
 from regretless_client.sim.published import PUBLISHED_FEEDBACK
@@ -37,3 +37,19 @@ class Learner:
             low, high = seen
             settings["range"] = low, high if high > low else low + max(1.0, abs(low))
         return scratch.create(f"evaluate-{new_id()[-12:]}", self.label, settings)
+
+
+def default_learners(
+    kind: str, problem: Problem | None, *, with_context: bool = False
+) -> list[Learner]:
+    """Those that suit the kind, and a live problem's own learner with its options."""
+    names = [*DEFAULT_LEARNERS[kind], *[CONTEXTUAL] * with_context]
+    learners = {name: Learner.parse(name) for name in names}
+    # A learner of the arms' features takes no rounds that it did not select.
+    if problem and not any(arm.get("features") for arm in problem.arms.values()):
+        own = problem.details["algorithm"]
+        options = {"name": own} if isinstance(own, str) else dict(own)
+        name = options.pop("name")
+        label = ":".join([name, *(f"{key}={value}" for key, value in options.items())])
+        learners[name] = Learner(label, name, options)
+    return list(learners.values())

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless_client.evaluation.findings import EvaluationError
+from regretless_client.evaluation.randomness import generator
 from regretless_client.sim.regret import Flags, Floats
 from regretless_client.tables import Round
 
@@ -69,7 +70,7 @@ class Log:
         """At most `size` rows, drawn at random and left in order."""
         if len(self) <= size:
             return self
-        return self[np.sort(np.random.default_rng(0).choice(len(self), size, replace=False))]
+        return self[np.sort(generator("sample").choice(len(self), size, replace=False))]
 
     def context_of(self, row: int) -> Any:
         return json.loads(self.context[row] or "{}")

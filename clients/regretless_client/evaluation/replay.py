@@ -22,6 +22,7 @@ from regretless_client.evaluation.findings import Estimate, Finding, Note, Start
 from regretless_client.evaluation.learners import Learner
 from regretless_client.evaluation.log import Indexes, Log
 from regretless_client.evaluation.policies import Scorer
+from regretless_client.evaluation.randomness import generator
 from regretless_client.evaluation.weighting import Extremes
 from regretless_client.sim.environment import Fields
 from regretless_client.sim.regret import Floats
@@ -109,7 +110,7 @@ class _Run:
 
     def __init__(self, log: Log, learner: Learner, problem: str, seed: int) -> None:
         self.log, self.learner, self._problem = log, learner, problem
-        self._rng = np.random.default_rng(seed)
+        self._rng = generator("replay", seed)
 
     def situation(self, row: int) -> Fields:
         log = self.log

@@ -108,6 +108,8 @@ def _table(evaluation: Evaluation) -> Table:
     }
     if not _has_uneven_weights(evaluation):
         del cells["Worth"]
+    if evaluation.is_exact:
+        del cells["95% interval"]
     cells = {title: cell for title, cell in cells.items() if any(map(cell, evaluation.findings))}
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("Policy or arm", overflow="fold")

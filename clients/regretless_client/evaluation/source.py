@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from regretless_client import NotFoundError, Problem, UnavailableError
+from regretless_client import Problem, RegretlessError
 from regretless_client._fields import LogFilter
 from regretless_client.evaluation.findings import EvaluationError, Unsupported
 from regretless_client.evaluation.learners import DEFAULT_LEARNERS
@@ -33,7 +33,7 @@ def open_source(arguments: argparse.Namespace, *, wants_context: bool) -> Iterat
     with connect(arguments) as client, TemporaryDirectory(prefix="regretless-log-") as folder:
         try:
             problem = client.get_problem(name)
-        except (NotFoundError, UnavailableError) as error:
+        except RegretlessError as error:
             raise EvaluationError(
                 f"There is no file {name!r}. As a problem's name: {error}"
             ) from error

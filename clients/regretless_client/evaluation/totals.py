@@ -4,6 +4,7 @@ import numpy as np
 
 from regretless_client.evaluation.findings import Estimate, Evaluation, Finding, Note
 from regretless_client.evaluation.log import Log
+from regretless_client.evaluation.randomness import generator
 from regretless_client.evaluation.weighting import Extremes
 from regretless_client.sim.regret import Floats
 
@@ -18,7 +19,7 @@ def are_totals(log: Log) -> bool:
 def as_decisions(totals: Log) -> Log:
     """The single decisions, in a random order."""
     rows = np.repeat(np.arange(len(totals)), totals.repeats)
-    return totals[np.random.default_rng(0).permutation(rows)]
+    return totals[generator("totals").permutation(rows)]
 
 
 def observed_means(totals: Log, metric: str) -> Evaluation:
@@ -52,7 +53,7 @@ def observed_means(totals: Log, metric: str) -> Evaluation:
 
 def _mean(outcomes: Floats, counts: Floats, extremes: Extremes) -> Estimate:
     """The bootstrap of `weighting`, where a sum of exponential draws is one gamma draw."""
-    rng, draws = np.random.default_rng(0), max(200, 50_000 // len(counts))
+    rng, draws = generator("bootstrap"), max(200, 50_000 // len(counts))
     weights, imagined = rng.gamma(counts, size=(draws, len(counts))), rng.exponential(size=draws)
     low, high = (
         float(
