@@ -129,8 +129,56 @@ def test_a_live_log_agrees_with_the_problems_report(evaluate, client):
     assert result["rows"] == 400
     assert mean(result, "logged policy") == pytest.approx(report["outcome"])
     assert mean(result, "auto, taught") == pytest.approx(0.5, abs=0.1)
+    assert result["notes"][-1]["code"] == "not_always_eligible"
     for arm in report["arms"]:
         assert mean(result, arm["arm"]) == pytest.approx(arm["mean"])
+
+
+def test_an_export_gives_what_its_problem_does_and_contexts_reach_the_learner(
+    evaluate, client, tmp_path
+):
+    client.put_problem("likes", ["a", "b"], algorithm="contextual", seed=1)
+    likes = np.random.default_rng(0).choice(["a", "b"], 200).tolist()
+    decisions = client.select_batch(
+        {"problem": "likes", "decision_id": number, "context": {"likes": each}}
+        for number, each in enumerate(likes)
+    )
+    client.feedback_batch(
+        {"decision": each, "loss": each.arm != liked}
+        for each, liked in zip(decisions, likes, strict=True)
+    )
+    live = evaluate("likes", "--seeds", 2)
+    assert mean(live, "contextual, taught") < 0.25 < mean(live, "auto, taught")
+    for name in ("csv", "jsonl"):
+        path = tmp_path / f"log.{name}"
+        path.write_bytes(b"".join(client.export("likes", name)))
+        assert evaluate(path, "--no-learners")["arms"] == live["arms"]
+
+
+def test_live_full_feedback_is_exact_and_has_a_logged_policy(evaluate, client):
+    client.put_problem("all", ["a", "b"], feedback="full", metric="reward")
+    assert evaluate("all", status=UNSUPPORTED)["refusal"]["code"] == "no_rows"
+    decisions = client.select_batch([{"problem": "all"}] * 10)
+    client.feedback_batch({"decision": each, "rewards": {"a": 1, "b": 3}} for each in decisions)
+    result = evaluate("all")
+    assert [(each["name"], each["mean"]["value"]) for each in result["arms"]] == [
+        ("b", 3),
+        ("a", 1),
+    ]
+    assert result["by_label"]["b"]["difference"]["value"] == pytest.approx(1)
+    assert mean(result, "logged policy") == np.mean(
+        [{"a": 1, "b": 3}[each.arm] for each in decisions]
+    )
+
+
+def test_a_live_blend_is_scored_by_its_own_loss(evaluate, client):
+    client.put_problem(
+        "mix", ["a", "b"], feedback="blend", algorithm={"name": "auto", "loss": "absolute"}
+    )
+    client.record_batch([{"problem": "mix", "predictions": {"a": 7, "b": 14}, "actual": 10}] * 5)
+    result = evaluate("mix")
+    assert (result["measure"], mean(result, "a"), mean(result, "b")) == ("absolute loss", 3, 4)
+    assert result["policies"][-1]["mean"]["value"] == pytest.approx(client.report("mix")["outcome"])
 
 
 @pytest.mark.parametrize(
@@ -138,10 +186,14 @@ def test_a_live_log_agrees_with_the_problems_report(evaluate, client):
     [{"choose": 2}, {"switching_cost": 1}, {"feedback": "duel"}, {"feedback": "graph"}],
     ids=str,
 )
-def test_other_kinds_are_refused_with_the_reason(evaluate, client, settings):
+def test_other_kinds_are_refused_with_the_reason(evaluate, client, settings, tmp_path):
     name = "-".join(map(str, *settings.items()))
     client.put_problem(name, ["a", "b", "c"], **settings)
-    assert evaluate(name, status=UNSUPPORTED)["refusal"]["code"] == "unsupported_kind"
+    client.select(name)
+    path = tmp_path / "log.jsonl"
+    path.write_bytes(b"".join(client.export(name, settings=True)))
+    for log in (name, path):
+        assert evaluate(log, status=UNSUPPORTED)["refusal"]["code"] == "unsupported_kind"
 
 
 def test_names_stay_text_in_the_terminal_and_in_plots(evaluate, write, tmp_path):

@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from regretless_client import Problem, RegretlessError
-from regretless_client._fields import LogFilter
 from regretless_client.evaluation.findings import EvaluationError, Unsupported
 from regretless_client.evaluation.learners import DEFAULT_LEARNERS
 from regretless_client.history.connection import connect
@@ -38,16 +37,15 @@ def open_source(arguments: argparse.Namespace, *, wants_context: bool) -> Iterat
                 f"There is no file {name!r}. As a problem's name: {error}"
             ) from error
         _check_kind(problem.details["kind"])
-        wanted: LogFilter = {
-            "start": arguments.start,
-            "end": arguments.end,
-            "segment": arguments.segment,
-        }
-        if not next(client.decisions(name, **wanted), None):
-            raise Unsupported("no_rows", "It has no decisions.")
-        path = Path(folder, "log.csv")
+        path = Path(folder, "log.jsonl")
         with path.open("wb") as file:
-            file.writelines(client.export(name, "csv", **wanted))
+            file.writelines(
+                client.export(
+                    name, start=arguments.start, end=arguments.end, segment=arguments.segment
+                )
+            )
+        if not path.stat().st_size:
+            raise Unsupported("no_rows", "It has no decisions.")
         yield Source(read(path), problem)
 
 
