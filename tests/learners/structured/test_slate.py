@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
+from regretless.learners.common.slot_effects import SlotEffects
 from regretless.learners.interface import Round
 from regretless.learners.structured.slate import marginals
 from regretless_client.sim.structured import STRUCTURED
@@ -141,3 +142,9 @@ def test_an_arm_keeps_its_slot_when_one_above_it_is_removed():
 def test_slots_earn_nearly_the_best_possible():
     random_page = 3000 * (0.46 - 0.31)
     assert regret(STRUCTURED["slate-slots"], 3000, seed=0) < random_page / 3
+
+
+@pytest.mark.parametrize("residual", [0.0, 0.1, 1 / 3, -0.7, 1e-120])
+def test_slots_whose_losses_never_differ_are_alike(residual):
+    effects = SlotEffects.empty(3).after([(slot, 0.3 + slot, residual, 0) for slot in range(3)])
+    assert [each.tolist() for each in effects.slots()] == [[0, 0, 0], [1, 1, 1], [0, 1, 2]]

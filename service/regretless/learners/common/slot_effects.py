@@ -22,6 +22,8 @@ ORDER_PRIOR = 4.0
 """The last slot must beat the first by this many standard errors to be ranked above it."""
 SKEW_PRIOR = 3.0
 """The most standard errors that the losses' skew counts for, in telling clicks from complaints."""
+ROUNDING = 1e-4
+"""Beside the mean, a smaller deviation leaves the third moment no digits."""
 
 WEIGHT, SQUARED_WEIGHT, FIRST, SECOND, THIRD, BY_RANK = range(6)
 
@@ -91,8 +93,8 @@ class SlotEffects(State, frozen=True):
         scores = offsets / errors
         offsets *= 1 - (count - 1) / max(count - 1, float(scores @ scores))
         # The constant is taken to be one of the two values that have the losses' three moments.
-        to_constant = sign * math.hypot(1, skew / 2) + skew / 2
-        attention = np.maximum(1 - offsets / to_constant, LEAST_ATTENTION)
+        per_distance = sign * math.hypot(1, skew / 2) - skew / 2
+        attention = np.maximum(1 - offsets * per_distance, LEAST_ATTENTION)
         return Slots(offsets * deviation, attention, order)
 
 
