@@ -144,7 +144,7 @@ def test_slots_earn_nearly_the_best_possible():
     assert regret(STRUCTURED["slate-slots"], 3000, seed=0) < random_page / 3
 
 
-@pytest.mark.parametrize("residual", [0.0, 0.1, 1 / 3, -0.7, 1e-120])
-def test_slots_whose_losses_never_differ_are_alike(residual):
-    effects = SlotEffects.empty(3).after([(slot, 0.3 + slot, residual, 0) for slot in range(3)])
-    assert [each.tolist() for each in effects.slots()] == [[0, 0, 0], [1, 1, 1], [0, 1, 2]]
+def test_slots_whose_losses_never_differ_are_alike():
+    for residual in [1e-120, *np.linspace(-1, 1, 101).tolist()]:
+        effects = SlotEffects.empty(3).after([(slot, 0.3 + slot, residual, 0) for slot in range(3)])
+        assert [each.tolist() for each in effects.slots()] == [[0, 0, 0], [1, 1, 1], [0, 1, 2]]

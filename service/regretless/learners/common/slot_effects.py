@@ -76,7 +76,7 @@ class SlotEffects(State, frozen=True):
             return Slots.alike(count)
         mean = first / weight
         deviation = math.sqrt(max(0.0, second / weight - mean * mean))
-        if not (deviation**3):
+        if deviation <= ROUNDING * abs(mean) or deviation**3 == 0:
             return Slots.alike(count)
         skew = (third / weight - 3 * mean * deviation**2 - mean**3) / deviation**3
 
