@@ -11,15 +11,25 @@ from statistics import median
 from benchmarks.speed.client_cases import CLIENT
 from benchmarks.speed.growth import growth
 from benchmarks.speed.http_cases import FEATURES, MAIN, Case
-from benchmarks.speed.neighbours import neighbours
+from benchmarks.speed.neighbours import Figures, neighbours
+from benchmarks.speed.relearning import MOST_DECISIONS, relearning
 from benchmarks.speed.rig import Speed, new_rig
 
 GROUPS = {"main": MAIN, "features": FEATURES, "client": CLIENT}
+_ALL_GROUPS = [*GROUPS, "growth", "neighbours", "relearning"]
 _CASES_PER_EMPTY = 3
 
 
 def _row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def _table(database: str, figures: Figures) -> None:
+    _row(database, "")
+    _row("---", "---")
+    for figure in figures:
+        _row(*figure)
+    print()
 
 
 def _milliseconds(values: list[float | None]) -> str:
@@ -53,35 +63,38 @@ def compare(database: str, cases: dict[str, Case], seconds: int, rounds: int) ->
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("--database", action="append", choices=["sqlite", "postgresql"])
-    parser.add_argument("--group", action="append", choices=[*GROUPS, "growth", "neighbours"])
+    parser.add_argument("--group", action="append", choices=_ALL_GROUPS)
     parser.add_argument("--only", default="", metavar="REGEX", help="cases whose name matches")
     parser.add_argument("--seconds", type=int, default=3, help="of each run")
     parser.add_argument("--rounds", type=int, default=3, help="interleaved runs of each case")
-    parser.add_argument("--decisions", type=int, default=5_000_000, help="stored, for growth")
+    parser.add_argument(
+        "--decisions",
+        type=int,
+        default=5_000_000,
+        help="stored, for growth; relearning takes up to a million",
+    )
     options = parser.parse_args()
 
-    for group in options.group or [*GROUPS, "growth", "neighbours"]:
+    for group in options.group or _ALL_GROUPS:
         for database in options.database or ["sqlite", "postgresql"]:
-            if group == "neighbours":
-                _row(database, "")
-                _row("---", "---")
-                for figure in neighbours(database, options.only):
-                    _row(*figure)
-                print()
-                continue
-            if group != "growth":
-                cases = {k: case for k, case in GROUPS[group].items() if re.search(options.only, k)}
-                compare(database, cases, options.seconds, options.rounds)
-                continue
-            with (
-                new_rig(database, options.seconds) as full,
-                new_rig(database, options.seconds) as empty,
-            ):
-                _row(database, "")
-                _row("---", "---")
-                for figure in growth(full, empty, options.decisions, options.rounds):
-                    _row(*figure)
-                print()
+            _run(group, database, options)
+
+
+def _run(group: str, database: str, options: argparse.Namespace) -> None:
+    if group == "neighbours":
+        _table(database, neighbours(database, options.only))
+    elif group == "relearning":
+        with new_rig(database, options.seconds) as rig:
+            _table(database, relearning(rig, min(options.decisions, MOST_DECISIONS)))
+    elif group == "growth":
+        with (
+            new_rig(database, options.seconds) as full,
+            new_rig(database, options.seconds) as empty,
+        ):
+            _table(database, growth(full, empty, options.decisions, options.rounds))
+    else:
+        cases = {k: case for k, case in GROUPS[group].items() if re.search(options.only, k)}
+        compare(database, cases, options.seconds, options.rounds)
 
 
 if __name__ == "__main__":

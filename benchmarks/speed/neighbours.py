@@ -10,26 +10,29 @@ from statistics import median
 
 from benchmarks.speed.http_cases import send_batches
 from benchmarks.speed.rig import Rig, arms, new_rig
-from tests.faults.fleet import memory_mb, transaction
+from tests.faults.fleet import (
+    FAR_DEADLINE,
+    WIDE_CONTEXT,
+    ask,
+    memory_mb,
+    restart_after_downtime,
+)
 from tests.support.api import Problem, ok
 
 Figures = Iterator[tuple[str, str]]
 
-_FAR = {"seconds": 10**6, "default": 1}
-_WIDE = {f"name-{number}": number for number in range(256)}
 
-
-def _beside(rig: Rig, heavy: Callable[[], object]) -> str:
+def beside(rig: Rig, heavy: Callable[[], object]) -> str:
     quiet, done, waits = rig.problem(), threading.Event(), []
 
-    def ask() -> None:
+    def keep_asking() -> None:
         while not done.wait(0.02):
             started = time.perf_counter()
             quiet.select()
             waits.append(1000 * (time.perf_counter() - started))
 
     with ThreadPoolExecutor(1) as pool:
-        asking, started = pool.submit(ask), time.perf_counter()
+        asking, started = pool.submit(keep_asking), time.perf_counter()
         try:
             heavy()
         finally:
@@ -41,16 +44,8 @@ def _beside(rig: Rig, heavy: Callable[[], object]) -> str:
     )
 
 
-def _scalar(rig: Rig, query: str) -> int:
-    with transaction(rig.server) as connection:
-        return int(connection.exec_driver_sql(query).scalar_one())
-
-
 def _after_downtime(rig: Rig, problems: list[Problem], each: int) -> str:
-    rig.server.stop()
-    with transaction(rig.server) as connection:
-        connection.exec_driver_sql("UPDATE decisions SET due = time WHERE due IS NOT NULL")
-    rig.server.start()
+    restart_after_downtime(rig.server)
 
     def settle() -> None:
         for problem in problems:
@@ -58,11 +53,11 @@ def _after_downtime(rig: Rig, problems: list[Problem], each: int) -> str:
             while ok(problem.http.get(report))["counts"]["learned"] < each:
                 time.sleep(1)
 
-    return _beside(rig, settle)
+    return beside(rig, settle)
 
 
 def backlog(rig: Rig) -> Figures:
-    problems = [rig.problem(deadline=_FAR) for _ in range(60)]
+    problems = [rig.problem(deadline=FAR_DEADLINE) for _ in range(60)]
     for problem in problems:
         send_batches(problem, "/select", [{"segment": str(n % 1_000)} for n in range(3_000)])
     label = "A restart with 60 problems × 3,000 overdue decisions, over 1,000 segments each"
@@ -70,11 +65,11 @@ def backlog(rig: Rig) -> Figures:
 
 
 def large_learners(rig: Rig) -> Figures:
-    problem = rig.problem(arms=arms(128), algorithm="contextual", deadline=_FAR)
-    selects = [{"segment": str(number), "context": _WIDE} for number in range(450)]
+    problem = rig.problem(arms=arms(128), algorithm="contextual", deadline=FAR_DEADLINE)
+    selects = [{"segment": str(number), "context": WIDE_CONTEXT} for number in range(450)]
     problem.batch("/select", selects)
     yield "Settling 450 learners of 0.7 MB", _after_downtime(rig, [problem], 450)
-    yield "A batch over all of them", _beside(rig, lambda: problem.batch("/select", selects))
+    yield "A batch over all of them", beside(rig, lambda: problem.batch("/select", selects))
 
 
 def large_problems(rig: Rig) -> Figures:
@@ -83,9 +78,7 @@ def large_problems(rig: Rig) -> Figures:
     rig.server.restart()
     yield (
         "A batch over 200 problems of 3 MB",
-        _beside(
-            rig, lambda: ok(rig.server.http.post("/select/batch", json={"requests": requests}))
-        ),
+        beside(rig, lambda: ok(rig.server.http.post("/select/batch", json={"requests": requests}))),
     )
 
 
@@ -93,8 +86,8 @@ def retention(rig: Rig) -> Figures:
     flooded, quiet = (rig.problem(retention_days=2 / 86_400) for _ in range(2))
     quiet.batch("/select", [{}] * 100)
     sent = 680_000
-    waits = _beside(rig, lambda: send_batches(flooded, "/select", [{}] * sent))
-    left = _scalar(rig, "SELECT count(*) FROM decisions")
+    waits = beside(rig, lambda: send_batches(flooded, "/select", [{}] * sent))
+    left = ask(rig.server, "SELECT count(*) FROM decisions")
     yield f"A flood of {sent:,} selects under a retention of 2 s", waits
     yield "Left when it ends: in all; of a quiet problem", f"{left:,}; {len(quiet.log())}"
 
@@ -118,7 +111,7 @@ def churn(rig: Rig) -> Figures:
     runs = [(seconds(churned, run), seconds(fresh, run)) for run in range(3)]
     select, feedback = (median(old[at] / new[at] for old, new in runs) for at in range(2))
     size = "SELECT avg(length(choice)) FROM decisions JOIN problems p ON p.id = problem_id"
-    old, new = (_scalar(rig, f"{size} WHERE name = '{each.name}'") for each in (churned, fresh))
+    old, new = (ask(rig.server, f"{size} WHERE name = '{each.name}'") for each in (churned, fresh))
     yield (
         "1,000 arms, 100 replaced daily for three years, against fresh: select; feedback; bytes",
         f"{select:.2f}; {feedback:.2f}; {old / new:.2f}",

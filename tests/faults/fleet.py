@@ -19,6 +19,8 @@ MEMORY_CAP_MB = 768
 # The data limit counts all that a process may write to, so it is stricter than one on what is used.
 CAPPED = ("prlimit", f"--data={MEMORY_CAP_MB << 20}") if shutil.which("prlimit") else ()
 OPTIONS = ("--resend-seconds", 1, "--log-level", "debug")
+FAR_DEADLINE = {"seconds": 10**6, "default": 1}
+WIDE_CONTEXT = {f"name-{number}": number for number in range(256)}
 
 
 @contextmanager
@@ -77,6 +79,20 @@ def opened(server):
 def transaction(server):
     with opened(server) as database, database.writing() as connection:
         yield connection
+
+
+def ask(server, query):
+    """The one value that a query gives."""
+    with opened(server) as database, database.reading() as connection:
+        return connection.exec_driver_sql(query).scalar_one()
+
+
+def restart_after_downtime(server):
+    """Every deadline has fallen by the time it is back."""
+    server.kill()
+    with transaction(server) as connection:
+        connection.exec_driver_sql("UPDATE decisions SET due = time WHERE due IS NOT NULL")
+    server.start()
 
 
 def find_pgbouncer():

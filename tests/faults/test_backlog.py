@@ -3,35 +3,32 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.faults.audit import audit
-from tests.faults.fleet import CAPPED, OPTIONS, assert_clean_log, memory_mb, opened, transaction
+from tests.faults.fleet import (
+    CAPPED,
+    FAR_DEADLINE,
+    OPTIONS,
+    WIDE_CONTEXT,
+    ask,
+    assert_clean_log,
+    memory_mb,
+    restart_after_downtime,
+)
 from tests.faults.load import Load
 from tests.faults.scale import COUNTS, scaled
 from tests.support.api import Problem
 from tests.support.server import Server, eventually
-
-FAR = {"seconds": 10**6, "default": 1}
-
-
-def ask(server, query):
-    with opened(server) as database, database.reading() as connection:
-        return connection.exec_driver_sql(query).scalar_one()
 
 
 def waiting(server):
     return ask(server, "SELECT count(*) FROM decisions WHERE due = time")
 
 
-def restart_after_downtime(server):
-    server.kill()
-    with transaction(server) as connection:
-        connection.exec_driver_sql("UPDATE decisions SET due = time WHERE due IS NOT NULL")
-    server.start()
-
-
 def test_a_backlog_of_deadlines_is_learned_once_and_turns_nobody_away(tmp_path, database_url):
     each = scaled(1_500, 3_000)
     with Server(tmp_path, database_url, *OPTIONS, prefix=CAPPED) as server:
-        problems = [Problem(server.http).create(deadline=FAR) for _ in range(scaled(12, 60))]
+        problems = [
+            Problem(server.http).create(deadline=FAR_DEADLINE) for _ in range(scaled(12, 60))
+        ]
         for problem in problems:
             problem.batch("/select", [{"segment": str(number % 1_000)} for number in range(each)])
         restart_after_downtime(server)
@@ -49,11 +46,14 @@ def test_a_backlog_of_deadlines_is_learned_once_and_turns_nobody_away(tmp_path, 
 
 
 def test_large_learners_settle_in_bounded_memory(tmp_path, database_url):
-    context = {f"name-{number}": number for number in range(256)}
-    selects = [{"segment": str(number), "context": context} for number in range(scaled(150, 450))]
+    selects = [
+        {"segment": str(number), "context": WIDE_CONTEXT} for number in range(scaled(150, 450))
+    ]
     with Server(tmp_path, database_url, *OPTIONS, prefix=CAPPED) as server:
         problem = Problem(server.http)
-        problem.create([str(number) for number in range(128)], algorithm="contextual", deadline=FAR)
+        problem.create(
+            [str(number) for number in range(128)], algorithm="contextual", deadline=FAR_DEADLINE
+        )
         problem.batch("/select", selects)
         restart_after_downtime(server)
         eventually(lambda: not waiting(server), 200)
