@@ -25,6 +25,24 @@ def test_a_crowd_for_one_problem_does_not_hide_another_problems_caller():
     assert list(queue) == submissions[costs.COMMANDS - 1 : -1]
 
 
+def test_large_replies_grow_one_at_a_time_and_hold_up_no_other_problem():
+    queue = SubmissionQueue()
+    names = ("wide", "wide", "also-wide", "narrow")
+    unstarted, oldest_large, later_large, other = batches = [
+        Submission([Command(name)] * 101, None) for name in names
+    ]
+    for batch in (oldest_large, later_large):
+        batch.accept([bytes(3 * limits.MB)])
+    for batch in batches:
+        queue.add(batch)
+    assert queue.take(costs.COMMANDS) == {
+        unstarted: 1,
+        oldest_large: 100,
+        later_large: 1,
+        other: 101,
+    }
+
+
 def test_it_is_the_problem_that_holds_the_queue_that_is_turned_away():
     async def fill():
         committer, batch = Committer(transactor=None), limits.BATCH_ITEMS

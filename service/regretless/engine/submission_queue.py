@@ -100,16 +100,11 @@ def _share(submissions: list[Submission], chunk: int) -> Turn:
     """Divide `chunk` commands among the submissions, starting with one for each.
 
     The oldest batch may have half of what is left, so that even a long one finishes. The rest goes
-    to the shortest batches first, so that they do not wait behind long ones.
+    to the shortest batches first, so that they do not wait behind long ones. While a batch
+    has a large reply, `_sharing_batches` decides which of them take part.
     """
     turn, spare = dict.fromkeys(submissions, 1), chunk - len(submissions)
-    batches = [each for each in submissions if len(each.waiting) > 1]
-    # A reply is in memory until its batch ends, so the oldest large one finishes first. Other
-    # large ones, and its problem's other batches, get only their one command.
-    large = [batch for batch in batches if batch.has_large_reply and not batch.is_locked_out]
-    if large:
-        others = (each for each in batches if not each.has_large_reply)
-        batches = [large[0], *(each for each in others if each.problem != large[0].problem)]
+    batches = _sharing_batches(submissions)
     claims = [(batch, spare // 2) for batch in batches if not batch.is_locked_out][:1]
     batches.sort(key=lambda batch: (batch.is_locked_out, len(batch.waiting)))
     for submission, most in (*claims, *((batch, chunk) for batch in batches)):
@@ -117,3 +112,18 @@ def _share(submissions: list[Submission], chunk: int) -> Turn:
         turn[submission] += extra
         spare -= extra
     return turn
+
+
+def _sharing_batches(submissions: list[Submission]) -> list[Submission]:
+    """The batches that may have more than one command, starting with the one to finish first.
+
+    A reply stays in memory until its batch ends, so large ones must not grow side by side. Once a
+    reply is large, the oldest such batch goes first and the other large ones are left out. So are
+    its problem's other batches, whose replies would soon be as large.
+    """
+    batches = [each for each in submissions if len(each.waiting) > 1]
+    large = [batch for batch in batches if batch.has_large_reply and not batch.is_locked_out]
+    if not large:
+        return batches
+    small = (each for each in batches if not each.has_large_reply)
+    return [large[0], *(each for each in small if each.problem != large[0].problem)]
