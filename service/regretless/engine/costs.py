@@ -25,7 +25,7 @@ STATEMENT = 8
 """A statement that one command has to itself."""
 DELETION = 0.25
 """Deleting one small row."""
-SCANNING = 0.1
+SCANNING = 0.15
 """Reading a decision as one of many in a row."""
 QUEUEING = 0.1
 """Queueing a decision for a relearn."""
