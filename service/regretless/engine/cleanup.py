@@ -55,15 +55,15 @@ class Tidy(Command, kw_only=True):
 
     def _portion(self, work: DatabaseUnitOfWork, most: int) -> tuple[int, float]:
         """The rows that were taken, and the work that it was."""
-        row, connection = work.problems.row(self.problem), work.connection
+        row, dialect, connection = work.problems.row(self.problem), work.dialect, work.connection
         now = work.totals.now
         if row.deleted is not None:
-            dropped = upkeep.purge(connection, row.id, row.deleted, now, most)
+            dropped = upkeep.purge(dialect, connection, row.id, row.deleted, now, most)
             return dropped.rows, _work_of(*dropped)
-        dropped = upkeep.drop_leftovers(connection, row.id, row.generation, most)
+        dropped = upkeep.drop_leftovers(dialect, connection, row.id, row.generation, most)
         if dropped.rows:
             return dropped.rows, _work_of(*dropped)
-        aged = upkeep.take_aged_totals(connection, row.id, now, most)
+        aged = upkeep.take_aged_totals(dialect, connection, row.id, now, most)
         for total in aged:
             work.totals.merge(total)
         return len(aged), len(aged)

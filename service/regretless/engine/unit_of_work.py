@@ -38,6 +38,7 @@ class DatabaseUnitOfWork(UnitOfWork):
         problems: Problems,
         totals: Increments,
     ) -> None:
+        self.dialect = statements.dialect
         self.connection = connection
         self.problems = problems
         self.meter = problems.meter

@@ -107,6 +107,7 @@ def _unless_cached(dialect: Dialect, row: type[R], table: Table, *key: str) -> R
 
 class Statements:
     def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
         # Locked rows are skipped, so there is no deadlock, and no problem stalls the others.
         lock = select(problems.c.name).with_for_update(skip_locked=True, key_share=True)
         self.lock_problems = Read(dialect, _by_key(dialect, lock, problems.c.name), tuple[str])

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Delete,
     Table,
     and_,
     delete,
@@ -15,7 +14,6 @@ from sqlalchemy import (
     literal_column,
     or_,
     select,
-    tuple_,
 )
 
 from regretless.core.errors import Refusal
@@ -112,40 +110,48 @@ def untidy_problems(dialect: Dialect, connection: Connection, now: int) -> list[
     return [name for (name,) in read(dialect, connection, query, tuple[str])]
 
 
-def _delete_some(table: Table, condition: ColumnElement[bool], most: int) -> Delete:
-    key = list(table.primary_key)
-    return delete(table).where(tuple_(*key).in_(select(*key).where(condition).limit(most)))
-
-
-def take_aged_totals(connection: Connection, problem_id: int, now: int, most: int) -> list[Total]:
+def take_aged_totals(
+    dialect: Dialect, connection: Connection, problem_id: int, now: int, most: int
+) -> list[Total]:
     """Empty only if none are left."""
     for aged in _aged(problem_id, now):
-        if rows := connection.execute(_delete_some(totals, aged, most).returning(totals)).all():
+        taking = delete(totals).where(dialect.some_rows(totals, aged, most)).returning(totals)
+        if rows := connection.execute(taking).all():
             return [Total(*row) for row in rows]
     return []
 
 
 def _drop(
-    connection: Connection, table: Table, condition: ColumnElement[bool], most: int
+    dialect: Dialect,
+    connection: Connection,
+    table: Table,
+    condition: ColumnElement[bool],
+    most: int,
 ) -> Dropped:
     sizes = select(_ROW_BYTES[table].label("size")).select_from(table).where(condition)
     total = connection.scalar(select(func.sum(sizes.limit(most).subquery().c.size)))
     if total is None:
         return Dropped(0, 0)
-    return Dropped(connection.execute(_delete_some(table, condition, most)).rowcount, int(total))
+    dropping = delete(table).where(dialect.some_rows(table, condition, most))
+    return Dropped(connection.execute(dropping).rowcount, int(total))
 
 
-def drop_leftovers(connection: Connection, problem_id: int, generation: int, most: int) -> Dropped:
+def drop_leftovers(
+    dialect: Dialect, connection: Connection, problem_id: int, generation: int, most: int
+) -> Dropped:
     for table, condition in _leftovers(problem_id, generation).items():
-        if (dropped := _drop(connection, table, condition, most)).rows:
+        if (dropped := _drop(dialect, connection, table, condition, most)).rows:
             return dropped
     return Dropped(0, 0)
 
 
-def purge(connection: Connection, problem_id: int, deleted: int, now: int, most: int) -> Dropped:
+def purge(
+    dialect: Dialect, connection: Connection, problem_id: int, deleted: int, now: int, most: int
+) -> Dropped:
     """Remove some of a deleted problem's rows, and in the end its own."""
     for table in _ROW_BYTES:
-        if (dropped := _drop(connection, table, table.c.problem_id == problem_id, most)).rows:
+        dropped = _drop(dialect, connection, table, table.c.problem_id == problem_id, most)
+        if dropped.rows:
             return dropped
     if now > deleted + _DELETION_GRACE:
         connection.execute(delete(problems).where(problems.c.id == problem_id))

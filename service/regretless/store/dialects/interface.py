@@ -14,6 +14,7 @@ from sqlalchemy import (
     Subquery,
     Table,
     select,
+    tuple_,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -67,6 +68,13 @@ class Dialect(ABC):
     def for_each(self, keys: Subquery, query: Query) -> Query:
         """Run `query`, which finds at most one row for a key, once for each of the `keys`."""
         return query
+
+    def some_rows(
+        self, table: Table, condition: ColumnElement[bool], most: int
+    ) -> ColumnElement[bool]:
+        """A condition that holds for at most `most` of the rows that meet `condition`."""
+        key = list(table.primary_key)
+        return tuple_(*key).in_(select(*key).where(condition).limit(most))
 
     @abstractmethod
     def pack(self, columns: Columns) -> ColumnElement[str]:

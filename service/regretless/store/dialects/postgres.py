@@ -13,6 +13,7 @@ from sqlalchemy import (
     Subquery,
     Table,
     Text,
+    any_,
     bindparam,
     cast,
     create_engine,
@@ -239,6 +240,15 @@ class Postgres(Dialect):
         # small, would go on scanning the whole table.
         found = query.correlate(keys).limit(literal_column("1")).lateral()
         return select(found).select_from(keys.join(found, true()))
+
+    def some_rows(
+        self, table: Table, condition: ColumnElement[bool], most: int
+    ) -> ColumnElement[bool]:
+        # An array is worked out once. With stale statistics, IN may run its subquery again for
+        # every row of the table.
+        address = literal_column(self.row_address, Text)
+        addresses = select(address).select_from(table).where(condition).limit(most)
+        return address == any_(func.array(addresses.correlate(None).scalar_subquery()))
 
     def pack(self, columns: Columns) -> ColumnElement[str]:
         rows = cast(func.json_agg(func.json_build_array(*columns)), Text)
