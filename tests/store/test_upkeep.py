@@ -1,4 +1,4 @@
-"""A portion of clean-up must not cost more as its table grows."""
+"""Neither finding clean-up nor a portion of it may cost more as a table grows."""
 
 from contextlib import closing
 
@@ -21,3 +21,17 @@ def test_a_portion_reads_few_rows_of_a_table_that_postgresql_believes_empty(post
             dropped = upkeep.drop_leftovers(harness.dialect, connection, 1, 1, most=10)
             assert connection.exec_driver_sql(_ROWS_READ).scalar_one() < 100
         assert (dropped.rows, harness.sql("SELECT count(*) FROM replay_queue")) == (10, [(4990,)])
+
+
+def test_the_search_for_clean_up_reads_few_rows_when_one_problem_has_them_all(postgres):
+    with closing(Harness(postgres.new_database())) as harness:
+        for name in "pq":
+            harness.declare(name)
+        harness.sql(
+            "INSERT INTO replay_queue SELECT id, 1, n, 'd' "
+            "FROM problems, generate_series(1, 5000) n WHERE name = 'p'"
+        )
+        harness.sql("ANALYZE")
+        with harness.reading() as connection:
+            assert upkeep.untidy_problems(harness.dialect, connection, harness.time) == []
+            assert connection.exec_driver_sql(_ROWS_READ).scalar_one() < 100

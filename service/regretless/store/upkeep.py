@@ -9,7 +9,6 @@ from sqlalchemy import (
     Table,
     and_,
     delete,
-    exists,
     func,
     literal_column,
     or_,
@@ -99,13 +98,25 @@ def _leftovers(problem_id: Any, generation: Any) -> dict[Table, ColumnElement[bo
     }
 
 
+def _exists_in_order(
+    order: ColumnElement[int], condition: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    """EXISTS, by way of the table's key.
+
+    If one problem has most of a table's rows, PostgreSQL expects every problem to, and answers a
+    plain EXISTS by reading the whole table for each.
+    """
+    return select(order).where(condition).order_by(order).limit(1).scalar_subquery().is_not(None)
+
+
 def untidy_problems(dialect: Dialect, connection: Connection, now: int) -> list[str]:
     """Deleted, or holding leftovers, or totals that are due to be merged."""
-    leftovers = [
-        *_leftovers(problems.c.id, problems.c.generation).values(),
-        *_aged(problems.c.id, now),
-    ]
-    untidy = or_(problems.c.deleted.is_not(None), *(exists().where(each) for each in leftovers))
+    leftovers = _leftovers(problems.c.id, problems.c.generation)
+    untidy = or_(
+        problems.c.deleted.is_not(None),
+        *(_exists_in_order(table.c.generation, each) for table, each in leftovers.items()),
+        *(_exists_in_order(totals.c.start, each) for each in _aged(problems.c.id, now)),
+    )
     query = select(problems.c.name).where(untidy)
     return [name for (name,) in read(dialect, connection, query, tuple[str])]
 
