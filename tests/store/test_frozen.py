@@ -7,8 +7,9 @@ from importlib.metadata import version
 import pytest
 
 from tests.store.freeze import FROZEN, assert_carries_on, assert_still_shown, contents
+from tests.support.api import Problem, ok
 from tests.support.jobs import JOBS
-from tests.support.server import Server
+from tests.support.server import Server, eventually
 
 RELEASES = sorted(path.stem for path in FROZEN.glob("*.db"))
 
@@ -31,6 +32,20 @@ def test_it_opens_whole_and_keeps_learning(tmp_path, release):
         assert found.keys() == expected["problems"].keys()
         assert_still_shown(expected["problems"], found)
         assert_carries_on(server.http, found)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_its_log_can_be_relearned(tmp_path, release):
+    shutil.copy(FROZEN / f"{release}.db", tmp_path / "regretless.db")
+    expected = expected_of(release)["problems"]
+    with Server(tmp_path) as server:
+        for name in expected:
+            ok(server.http.post(f"/problems/{name}/relearn"))
+        for name, then in expected.items():
+            problem = Problem(server.http, name)
+            done = eventually(lambda problem=problem: problem.get()["relearned"])
+            learned = then["described"]["learned"] + then["segment"]
+            assert (done["learned"], done["skipped"], done["missing"]) == (learned, 0, 0)
 
 
 @pytest.mark.parametrize(
