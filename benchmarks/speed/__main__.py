@@ -11,12 +11,13 @@ from statistics import median
 from benchmarks.speed.client_cases import CLIENT
 from benchmarks.speed.growth import growth
 from benchmarks.speed.http_cases import FEATURES, MAIN, Case
+from benchmarks.speed.large_import import large_import
 from benchmarks.speed.neighbours import Figures, neighbours
 from benchmarks.speed.relearning import MOST_DECISIONS, relearning
 from benchmarks.speed.rig import Speed, new_rig
 
 GROUPS = {"main": MAIN, "features": FEATURES, "client": CLIENT}
-_ALL_GROUPS = [*GROUPS, "growth", "neighbours", "relearning"]
+_ALL_GROUPS = [*GROUPS, "growth", "neighbours", "import", "relearning"]
 _CASES_PER_EMPTY = 3
 
 
@@ -71,7 +72,7 @@ def main() -> None:
         "--decisions",
         type=int,
         default=5_000_000,
-        help="stored, for growth; relearning takes up to a million",
+        help="stored, for growth; import and relearning take up to a million",
     )
     options = parser.parse_args()
 
@@ -83,9 +84,10 @@ def main() -> None:
 def _run(group: str, database: str, options: argparse.Namespace) -> None:
     if group == "neighbours":
         _table(database, neighbours(database, options.only))
-    elif group == "relearning":
+    elif group in ("import", "relearning"):
+        case = large_import if group == "import" else relearning
         with new_rig(database, options.seconds) as rig:
-            _table(database, relearning(rig, min(options.decisions, MOST_DECISIONS)))
+            _table(database, case(rig, min(options.decisions, MOST_DECISIONS)))
     elif group == "growth":
         with (
             new_rig(database, options.seconds) as full,

@@ -13,7 +13,7 @@ from benchmarks.speed.rig import Rig, Speed, arms
 from regretless_client import AsyncClient, Client
 from tests.support.server import clean_environment
 
-_COMMAND = Path(sys.executable).with_name("regretless-client")
+COMMAND = Path(sys.executable).with_name("regretless-client")
 
 
 def sync_sdk(rig: Rig) -> Speed:
@@ -47,7 +47,7 @@ def async_sdk(rig: Rig, reports: bool) -> Speed:
 def _timed_command(rig: Rig, items: int, *arguments: object) -> Speed:
     """The process's start-up is included."""
     environment = clean_environment(REGRETLESS_API_KEY=rig.server.key)
-    command = [_COMMAND, *map(str, arguments), "--url", rig.server.url]
+    command = [COMMAND, *map(str, arguments), "--url", rig.server.url]
     started = time.perf_counter()
     subprocess.run(command, env=environment, check=True, capture_output=True)
     return Speed(items / (time.perf_counter() - started))

@@ -13,7 +13,7 @@ from regretless_client.history.progress import progress
 from regretless_client.history.scan import Scan
 from regretless_client.tables import Metric, Reading, Round
 
-_BATCH_ROWS = 2_000
+_BATCH_ROWS = 1_000
 _BATCH_OUTCOMES = 50_000
 
 
