@@ -99,6 +99,13 @@ def test_the_logged_policy_needs_no_probabilities():
     assert logged.mean.value == pytest.approx(log.outcome.mean())
 
 
+def test_imported_history_with_no_probabilities_stays_out_of_a_live_logs_figures():
+    is_live = np.arange(ROWS) >= ROWS // 2
+    log = log_from(draws(), np.where(is_live, ODD, 9), np.where(is_live, 0.5, None))
+    evaluation = evaluate(log)
+    assert (codes(evaluation), evaluation.findings[0].mean.value) == (["rows_left_out"], 0.5)
+
+
 def test_an_even_split_is_assumed_where_the_counts_fit_one():
     evaluation = evaluate(log_from(draws()))
     assert codes(evaluation) == ["assumed_even_split"]

@@ -48,17 +48,21 @@ def in_order(log: Log, note: Callable[[Note], None], *, randomised: bool) -> Log
     return log[shuffled]
 
 
-def with_probabilities(log: Log, note: Callable[[Note], None], *, randomised: bool) -> Log:
-    """The rows that can be weighted, each with its probability. Raises `Unsupported`."""
+def usable_rows(log: Log, note: Callable[[Note], None]) -> Log:
+    """Without imported history among live decisions, or trials of an arm that was not eligible."""
     has_probability = ~np.isnan(log.probability)
     usable = log.offers[log.offer, log.arm] & (has_probability | ~has_probability.any())
     if left_out := np.count_nonzero(~usable):
         detail = f"{left_out:,} rows are left out: no probability, or an arm that was not eligible."
         note(Note("rows_left_out", detail))
-        log = log[usable]
+    return log[usable]
+
+
+def with_probabilities(log: Log, note: Callable[[Note], None], *, randomised: bool) -> Log:
+    """Check the probabilities, or supply them if there are none. Raises `Unsupported`."""
     if np.count_nonzero(log.plays) < 2:
         raise Unsupported("one_arm", "Only one arm was played, so there is nothing to compare.")
-    if not has_probability.any():
+    if np.isnan(log.probability).all():
         return _fixed_split(log, note) if randomised else _even_split(log, note)
     if (log.probability == 1).all():
         raise Unsupported(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regretless_client.evaluation.assignment import in_order, with_probabilities
+from regretless_client.evaluation.assignment import in_order, usable_rows, with_probabilities
 from regretless_client.evaluation.findings import Evaluation, Note, Unsupported
 from regretless_client.evaluation.log import Log
 from regretless_client.evaluation.missing import with_outcomes
@@ -20,6 +20,7 @@ def evaluate_fixed_policies(
     evaluation = Evaluation(rows=len(log), measure=metric, higher_is_better=metric == "reward")
     note = evaluation.notes.append
     try:
+        log = usable_rows(log, note)
         if not len(log):
             raise Unsupported("no_rows", "The log has no decisions.")
         log = in_order(log, note, randomised=randomised)

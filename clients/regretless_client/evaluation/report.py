@@ -112,9 +112,9 @@ def _table(evaluation: Evaluation) -> Table:
         del cells["95% interval"]
     cells = {title: cell for title, cell in cells.items() if any(map(cell, evaluation.findings))}
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column("Policy or arm", overflow="fold")
+    table.add_column("Policy or arm", overflow="fold", min_width=13)
     for title in cells:
-        table.add_column(title, justify="right", no_wrap=True)
+        table.add_column(title, justify="right", overflow="fold")
     arms = evaluation.ranked_arms()
     for section in (evaluation.policies(), arms[:MOST_ARMS_SHOWN]):
         for finding in section:
