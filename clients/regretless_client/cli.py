@@ -18,7 +18,7 @@ _COMMANDS = {
         evaluate_command,
         "Estimate what each arm and learner would have earned on a log.",
     ),
-    "import": (import_command, "Teach a problem from a CSV file. Safe to run again."),
+    "import": (import_command, "Teach a problem from a CSV file or an export. Safe to run again."),
     "export": (export_command, "Write a problem's log as JSON Lines or CSV."),
 }
 

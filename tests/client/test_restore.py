@@ -154,6 +154,17 @@ def test_without_its_settings_the_records_show_the_kind(server, source, path, jo
     assert copy.log() == source.log()
 
 
+def test_a_graph_is_known_even_without_the_fields_that_its_first_release_lacked(
+    server, source, path
+):
+    fields = ("decision_id", "time", "segment", "unit", "arm", "probability", "status", "losses")
+    log = [{field: each[field] for field in fields} for each in played(source, "auto-graph").log()]
+    path.write_text("\n".join(map(json.dumps, log)))
+    copy = imported(server, path).get()
+    assert (copy["kind"], copy["arms"]["d"]["reveals"]) == ("graph", ["a", "b", "c"])
+    assert max(copy["distribution"], key=copy["distribution"].get) == "a"
+
+
 def test_a_log_can_teach_another_algorithm_unless_that_needs_its_own_notes(
     server, source, path, capsys
 ):

@@ -77,11 +77,11 @@ def test_late_feedback_the_log_and_the_report_know_who_was_eligible(harness, set
         for number in range(6):
             eligible = [None, live[5:30], rng.sample(live, 3)][number % 3]
             made.append(harness.call(select("p", eligible=eligible, decision_id=f"{day}-{number}")))
-            offered[f"{day}-{number}"] = day, eligible, eligible or live
+            offered[f"{day}-{number}"] = day, eligible or live
         live = churn(harness, live, rng, day, 8)
     harness.restart()
     for decision in made:
-        arms = offered[decision["decision_id"]][2]
+        arms = offered[decision["decision_id"]][1]
         outcome = {"losses": dict.fromkeys(arms, 1)} if settings else {"loss": 1}
         reply = harness.call(feedback("p", decision_id=decision["decision_id"], **outcome))
         assert reply == {"status": "applied"}
@@ -89,8 +89,8 @@ def test_late_feedback_the_log_and_the_report_know_who_was_eligible(harness, set
     log = b"".join(log_chunks(harness, "p", Window(), "jsonl", False, None)).splitlines()
     for record, decision in zip(map(json.loads, log), made, strict=True):
         assert record["arm"] == decision["arm"]
-        assert set(record.get("eligible", ())) == set(offered[record["decision_id"]][1] or ())
+        assert set(record["eligible"]) == set(offered[record["decision_id"]][1])
     for since in (0, 7):
         report = read_report(harness, "p", Window(start=first_day + since * DAY), None)
-        rounds = Counter(arm for day, _, arms in offered.values() if day >= since for arm in arms)
+        rounds = Counter(arm for day, arms in offered.values() if day >= since for arm in arms)
         assert {arm.arm: arm.rounds for arm in report.arms if arm.rounds} == rounds

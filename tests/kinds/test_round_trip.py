@@ -85,11 +85,12 @@ class Traffic:
 
 
 @pytest.fixture(params=JOBS.values(), ids=JOBS)
-def traffic(request, each_server):
-    return Traffic(each_server, request.param)
+def settings(request):
+    return request.param
 
 
-def test_the_copy_has_the_same_log_report_and_learners(each_server, traffic, tmp_path):
+def test_the_copy_has_the_same_log_report_and_learners(each_server, settings, tmp_path):
+    traffic = Traffic(each_server, settings)
     source = traffic.problem
     ok(source.patch(arms={"a": {"value": {"size": 1}}}))
     traffic.play(3)
@@ -134,38 +135,42 @@ def is_unsettled_foregone(record):
     return record["status"] == "pending" and len(set(arms)) < len(arms)
 
 
-def test_removed_arms_and_void_decisions_come_back_as_such(each_server, traffic, tmp_path):
+def test_removed_arms_and_void_decisions_come_back_as_such(server, settings, tmp_path):
+    traffic = Traffic(server, settings)
     source = traffic.problem
     traffic.play(4)
     ok(source.patch(remove_arms=["c"]))
     traffic.play(4)
-    path = exported(each_server, source, tmp_path / "log.csv")
-    copy = imported(each_server, path)
+    path = exported(server, source, tmp_path / "log.csv")
+    copy = imported(server, path)
     assert list(copy.get()["arms"]) == ["a", "b", "d"]
     assert copy.log() == source.log()
     assert_same_report(source, copy, SEGMENTS)
-    assert_same_learners(source, copy, SEGMENTS, within=0.1)
+    if not learner_for(settings).uses_features:  # Those of a removed arm are not kept.
+        assert_same_learners(source, copy, SEGMENTS, within=0.1)
 
     void = {"from": source.log()[60]["time"], "to": source.log()[70]["time"]}
     ok(source.http.post(f"{source.path}/relearn", json={"void": void}))
     eventually(lambda: source.get()["relearned"])
-    copy = imported(each_server, exported(each_server, source, tmp_path / "log.jsonl"))
+    copy = imported(server, exported(server, source, tmp_path / "log.jsonl"))
     assert [each["status"] for each in copy.log()].count("void") == 10
     assert copy.log() == source.log()
     assert_same_report(source, copy, SEGMENTS)
     assert copy.get()["learned"] == source.get()["learned"]
+    ok(copy.http.post(f"{copy.path}/relearn"))
+    eventually(lambda: copy.get()["relearned"])
+    assert_same_learners(source, copy, SEGMENTS)
 
 
-def test_after_a_reset_it_restores_the_learner_and_counts_nothing_twice(
-    each_server, traffic, tmp_path
-):
+def test_after_a_reset_it_restores_the_learner_and_counts_nothing_twice(server, settings, tmp_path):
+    traffic = Traffic(server, settings)
     source = traffic.problem
     traffic.play(3)
-    path = exported(each_server, source, tmp_path / "log.csv")
-    before = imported(each_server, path)
+    path = exported(server, source, tmp_path / "log.csv")
+    before = imported(server, path)
     ok(source.http.post(f"{source.path}/reset"))
 
     for _ in range(2):
-        imported(each_server, path, source)
+        imported(server, path, source)
         assert_same_report(before, source, SEGMENTS)
         assert_same_learners(before, source, SEGMENTS, within=1e-3)

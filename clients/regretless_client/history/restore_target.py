@@ -47,9 +47,10 @@ class RestoreTarget:
         rounds teach what they taught the first time.
         """
         gone = [arm for arm in self._lacking if arm not in self._arms]
-        has_features = "features" in self._blank_arm()
-        kept = [] if has_features or len(gone) > self._room() else gone
-        self._declare([arm for arm in self._lacking if arm in self._arms or kept])
+        fit = len(gone) <= self._room()
+        self._declare([arm for arm in self._lacking if arm in self._arms or fit])
+        # Their features are lost, and made-up ones would teach the wrong thing about other arms.
+        kept = gone if fit and "features" not in self._blank_arm() else []
         try:
             if not kept:
                 self._add_as_removed(gone)

@@ -72,6 +72,10 @@ class Arms:
         return iter(self.live)
 
     @cached_property
+    def _active_ids(self) -> list[int]:
+        return [arm.id for arm in self.live if not arm.paused]
+
+    @cached_property
     def have_fractions(self) -> bool:
         """Whether any arm's value is a number written with a point or an exponent."""
         return any(type(json.loads(arm.value)) is float for arm in self.live if arm.value)
@@ -113,8 +117,10 @@ class Arms:
         """The live arms at these sorted positions, in the form in which a decision keeps them."""
         return self._active_set if positions is self.active else self._as_set(positions)
 
-    def set_of(self, ids: Iterable[int]) -> ArmSet:
+    def set_of(self, ids: list[int]) -> ArmSet:
         """Likewise for arms that are known by id, some of which may have been removed."""
+        if ids == self._active_ids:
+            return self._active_set
         ordered = np.array(sorted(set(ids)), np.intp)
         if not self.by_id.keys() >= set(ordered.tolist()):
             return to_spans(ordered)
