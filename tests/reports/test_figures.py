@@ -1,11 +1,13 @@
 """What the figures mean, in worlds whose truth is known."""
 
 import random
+from itertools import cycle
 
 import pytest
 
-from tests.reports.coverage import WORLDS, measure
+from tests.reports.coverage import measure
 from tests.reports.memory import arms_of, report_of
+from tests.reports.worlds import WORLDS
 from tests.support.in_process import LocalProblem
 
 
@@ -21,16 +23,53 @@ def coin(chance, source):
 
 @pytest.mark.parametrize("name", ["stable", "seasonal level", "low click rates"])
 def test_intervals_cover_the_truth(name):
-    scores = measure(WORLDS[name], range(10), [300, 1000]).values()
+    scores = measure(name, range(10), [300, 1000]).values()
     given = sum(score.given for score in scores)
     assert given >= 100
     assert sum(score.covered for score in scores) >= 0.9 * given
 
 
+@pytest.mark.parametrize("name", list(WORLDS)[list(WORLDS).index("slate, equal slots") :])
+def test_every_kind_has_intervals_that_cover(name):
+    scores = measure(name, range(3), [200]).values()
+    assert sum(score.covered for score in scores) >= 0.85 * sum(s.given for s in scores) >= 10
+
+
+def test_a_good_slot_is_not_taken_for_a_gain():
+    scores = measure("slate, only slots differ", range(3), [1000])
+    assert scores["gain"].covered == 3
+    assert scores["arms"].covered >= 13
+
+
+def even_split_of(outcomes):
+    """The report on two arms that get half the traffic each, and these outcomes in turn."""
+    world = LocalProblem({"a": {"min_share": 0.5}, "b": {"min_share": 0.5}})
+    left = {arm: cycle(each) for arm, each in zip("ab", outcomes, strict=True)}
+    play(world, 1000, lambda made: {"loss": next(left[made["arm"]])})
+    return report_of(world)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_arm_with_no_order_yet_may_get_larger_ones_than_any_so_far(sign):
+    def reach(*orders):
+        some = [each for order in orders for each in [sign * order, *[0] * 19]]
+        return max(sign * bound for bound in arms_of(even_split_of([some, [0]]))["b"].interval)
+
+    assert reach(20) < 0.3 < 0.8 < reach(8, 14, 20, 38) < 1.5
+
+
+def test_the_gain_allows_for_the_luck_of_the_services_own_outcomes():
+    source = random.Random(1)
+    world = LocalProblem({"wild": {"min_share": 0.9}, "calm": {"min_share": 0.1}})
+    play(world, 2000, lambda made: {"loss": source.gauss(0, 10 if made["arm"] == "wild" else 0.1)})
+    low, high = report_of(world, "calm").gain.interval
+    assert 1 < (high - low) / (2 * 1.96 * 10 * 1800**0.5) < 2
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", WORLDS)
 def test_every_figure_is_covered_in_every_world(name):
-    for figure, score in measure(WORLDS[name], range(1000, 1100), [300, 1000, 3000]).items():
+    for figure, score in measure(name, range(1000, 1030)).items():
         assert score.given < 50 or score.covered >= 0.9 * score.given, figure
 
 

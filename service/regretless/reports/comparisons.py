@@ -1,7 +1,8 @@
 """The service against its rivals: an even split, one arm, and the best arms in hindsight.
 
 An arm is a rival only in the rounds in which it was eligible, so being added late, paused or seldom
-offered counts neither for it nor against it.
+offered counts neither for it nor against it. An interval allows for the error in the rival's mean,
+and for the luck in the service's own outcomes.
 """
 
 from statistics import NormalDist
@@ -12,7 +13,17 @@ from msgspec.structs import replace
 
 from regretless.core.problems.problem import Problem
 from regretless.learners.interface import Floats, Positions
-from regretless.reports.estimates import Scale, Z, arm_means, bounds, mixed, ratio, scale_of
+from regretless.reports.estimates import (
+    Scale,
+    Z,
+    arm_means,
+    bounds,
+    imagined_margin,
+    mixed,
+    plain_variances,
+    ratio,
+    scale_of,
+)
 from regretless.reports.sums import Sums
 
 _FEWEST_OUTCOMES = 5
@@ -51,6 +62,9 @@ class Comparer:
         self.higher_is_better = model.reported_measure.higher_is_better
         self.scale: Scale = scale_of(sums, model.reported_measure.range)
         self._places = problem.action_space.size
+        self._plays = np.minimum(sums["picks"], sums["weighted"])
+        self._variances = plain_variances(sums)
+        self._has_luck = not model.own_outcome_is_constant
         self._arms = arm_means(sums, self.scale, problem, of_these_rounds=True)
         has_scale = bool(self.scale.deviation) and observed(sums, "n")[-1].sum() >= FEWEST_ROUNDS
         has_outcomes = observed(sums, "weighted") >= _FEWEST_OUTCOMES
@@ -63,9 +77,12 @@ class Comparer:
         arms = replace(self._arms, mean=ratio(sums["vy"], sums["v"], self.scale.mean))
         even = mixed(arms, ratio(sums["rounds_even"], places[:, None]))
         known = self.has_interval.any(axis=1) & (even.unseen < _MOST_UNSEEN)
-        advantage = self._lead(
-            sums["own"].sum(axis=1), places, even.mean, bounds(even, self.scale), known
-        )
+        # Up to an arm's even share, the luck of its plays is on both sides, and cancels.
+        beyond = np.maximum(self._plays - sums["rounds_even"], 0)
+        part = ratio(beyond, self._plays)
+        luck = self._luck((part * beyond * self._variances).sum(axis=1), part.max(axis=1), Z)
+        own = sums["own"].sum(axis=1)
+        advantage = self._lead(own, luck, places, even.mean, bounds(even, self.scale), known)
         return replace(advantage, rounds=places / self._places)
 
     def over_arm(self, arm: int) -> Advantage:
@@ -103,11 +120,27 @@ class Comparer:
     def _over_each_arm(self, z: float = Z) -> Advantage:
         sums, arms = self.sums, self._arms
         limits = bounds(arms, self.scale, z)
-        return self._lead(sums["rounds_own"], sums["rounds"], arms.mean, limits, self.has_interval)
+        # The luck of the other arms' plays, in the rounds in which this one was eligible.
+        noise, rounds = self._plays * self._variances, sums["rounds"]
+        part = ratio(rounds, self._plays.sum(axis=1, keepdims=True) * self._places)
+        others = np.maximum(noise.sum(axis=1, keepdims=True) - noise, 0) * part
+        has_others = self._plays.sum(axis=1, keepdims=True) > self._plays
+        luck = self._luck(others, has_others / self._places, z)
+        return self._lead(sums["rounds_own"], luck, rounds, arms.mean, limits, self.has_interval)
+
+    def _luck(self, variance: Floats, weight: Floats, z: float) -> tuple[Floats, Floats]:
+        """How far below, and above, the service's own total its expected value may lie."""
+        scale = self.scale
+        below, above = (
+            self._has_luck * imagined_margin(variance, weight, max(room, scale.deviation), z)
+            for room in (scale.mean - scale.low, scale.high - scale.mean)
+        )
+        return below, above
 
     def _lead(
         self,
         own: Floats,
+        luck: tuple[Floats, Floats],
         rounds: Floats,
         rival: Floats,
         limits: tuple[Floats, Floats],
@@ -117,5 +150,7 @@ class Comparer:
         total = sign * (own - rounds * rival)
         if self.exact:
             return Advantage(total, total, total, rounds, rounds)
-        low, high = np.sort([sign * (own - rounds * limit) for limit in limits], axis=0)
+        below = np.hypot(luck[0], rounds * (limits[1] - rival))
+        above = np.hypot(luck[1], rounds * (rival - limits[0]))
+        low, high = np.sort([total - sign * below, total + sign * above], axis=0)
         return Advantage(total, low, high, rounds, known * (rounds >= FEWEST_ROUNDS) * 1.0)

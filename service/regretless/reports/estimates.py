@@ -2,7 +2,8 @@
 
 A plain normal interval fails where it matters: no clicks yet, or a rare, heavy outcome that has not
 come up. So each bound is worked out as if two more outcomes, of a heavy weight, had been extreme on
-its side. Rounds that the weights fail to account for count as extreme too.
+its side. Rounds that the weights fail to account for count as extreme too. Where wins are rare
+and differ in size, the extreme lies beyond them, since most of a heavy tail has yet to be seen.
 """
 
 import math
@@ -16,6 +17,14 @@ from regretless.reports.sums import Sums
 
 Z = 1.96
 _IMAGINED = 2
+_TAIL_STRETCH = 4.0
+"""The extreme is up to this many times the size of the large wins so far."""
+_TAIL_WINS = 12.0
+"""But it is not stretched beyond this many times the mean win."""
+_RARE = 0.2
+"""Wins are rare if the outcomes' total is as if it came from less than this share of them."""
+_UNEVEN = 0.25
+"""The variance of the wins' logarithms from which they count as fully uneven."""
 _MOMENTS = ("y", "yy", "yyy")
 # Stored sums keep about 15 digits, so a smaller relative spread is rounding.
 _PRECISION = 1e-13
@@ -69,7 +78,26 @@ def scale_of(sums: Sums, known_range: tuple[float, float] | None) -> Scale:
     shift = third_central / variance / 2 if abs(third_central) > _PRECISION * abs(third) else 0.0
     half = math.sqrt(shift**2 + variance)
     low, high = mean + shift - half, mean + shift + half
+    stretch = _stretch(mean, second, third, count)
+    if third > 0:
+        high = max(high, min(high * stretch, ceiling))
+    else:
+        low = min(low, max(low * stretch, floor))
     return Scale(mean, math.sqrt(variance), low, high, floor, ceiling)
+
+
+def _stretch(mean: float, second: float, third: float, count: float) -> float:
+    """The factor on the extreme. It is 1 for outcomes that are common, or all of one size."""
+    rate = mean**2 / second
+    # For lognormal wins among zeros, this is the exponential of the logarithms' variance.
+    dispersion = (third / second) * (mean / second)
+    if rate >= _RARE or dispersion < 0.99:  # It is below 1 only if outcomes have both signs.
+        return 1.0
+    # One or two wins cannot show how much they differ.
+    unevenness = math.log(dispersion) / _UNEVEN + 1 / (rate * count) ** 2
+    # The extreme is already dispersion² times the mean win.
+    stretch = max(1.0, min(_TAIL_STRETCH, _TAIL_WINS / dispersion**2))
+    return 1 + (stretch - 1) * (1 - rate / _RARE) * min(1.0, max(0.0, unevenness))
 
 
 def arm_means(
@@ -96,6 +124,11 @@ def arm_means(
     return Estimate(mean, variance, heavy_share, ratio(missed, np.maximum(sums["rounds"], w)))
 
 
+def plain_variances(sums: Sums) -> Floats:
+    """Of one outcome of each arm."""
+    return np.maximum(ratio(sums["yy"], sums["n"]) - ratio(sums["y"], sums["n"]) ** 2, 0)
+
+
 def mixed(arms: Estimate, parts: Floats) -> Estimate:
     """The mean of a mixture of the arms. `parts` sum to 1 in each row."""
     return Estimate(
@@ -106,11 +139,18 @@ def mixed(arms: Estimate, parts: Floats) -> Estimate:
     )
 
 
+def imagined_margin(variance: Floats, weight: Floats, distance: Floats | float, z: float) -> Floats:
+    """The normal margin, with the imagined outcomes added at this weight and distance."""
+    step = weight * distance
+    margin: Floats = _IMAGINED * step + z * np.sqrt(variance + _IMAGINED * step**2)
+    return margin
+
+
 def bounds(estimate: Estimate, scale: Scale, z: float = Z) -> tuple[Floats, Floats]:
     def margin(room: Floats) -> Floats:
         distance = np.maximum(room, scale.deviation)
-        error = np.sqrt(estimate.variance + _IMAGINED * (estimate.heavy_share * distance) ** 2)
-        imagined = (_IMAGINED * estimate.heavy_share + estimate.unseen) * distance + z * error
+        imagined = imagined_margin(estimate.variance, estimate.heavy_share, distance, z)
+        imagined += estimate.unseen * distance
         # At worst, every round was extreme.
         width: Floats = np.minimum(imagined, distance + z * np.sqrt(estimate.variance))
         return width
