@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from regretless_client.evaluation.learners import Learner
 from regretless_client.evaluation.replay import Replay
@@ -23,7 +24,8 @@ def test_intervals_of_learners_hold_what_they_earn():
         if figure in ("fresh", "taught")
     ]
     assert len(held) == 32
-    assert held.count(True) >= 0.93 * len(held)
+    # So few logs can only show a gross failure. The benchmark measures the rate.
+    assert stats.binomtest(held.count(True), len(held), 0.95, "less").pvalue > 0.01
 
 
 def test_a_fresh_learner_gets_the_arms_that_it_chooses_and_not_those_that_were_logged():
