@@ -31,6 +31,8 @@ FEWEST_ROUNDS = 20
 _MOST_UNSEEN = 0.5
 _MOST_HEAVY_SHARE = 0.5
 """Beyond this, the weights are so uneven that the outcomes are worth fewer than two."""
+_CORRELATION = 0.5
+"""Assumed between the errors of arms that one round reveals together. No total measures it."""
 
 
 class Advantage(Struct):
@@ -64,6 +66,7 @@ class Comparer:
         self._places = problem.action_space.size
         self._plays = np.minimum(sums["picks"], sums["weighted"])
         self._variances = plain_variances(sums)
+        self._chooses_one_arm = problem.action_space.chooses_one_arm
         self._has_luck = not model.own_outcome_is_constant
         self._arms = arm_means(sums, self.scale, problem, of_these_rounds=True)
         has_scale = bool(self.scale.deviation) and observed(sums, "n")[-1].sum() >= FEWEST_ROUNDS
@@ -76,6 +79,9 @@ class Comparer:
         # Rounds with fewer eligible arms weigh more in an even split.
         arms = replace(self._arms, mean=ratio(sums["vy"], sums["v"], self.scale.mean))
         even = mixed(arms, ratio(sums["rounds_even"], places[:, None]))
+        if self._chooses_one_arm:  # Then all that a round shows hangs on one draw.
+            together = ratio(sums["weighted"].sum(axis=1), sums["learned"].sum(axis=1), 1.0)
+            even.variance *= 1 + _CORRELATION * np.maximum(together - 1, 0)
         known = self.has_interval.any(axis=1) & (even.unseen < _MOST_UNSEEN)
         # Up to an arm's even share, the luck of its plays is on both sides, and cancels.
         beyond = np.maximum(self._plays - sums["rounds_even"], 0)
