@@ -1,6 +1,7 @@
 """`regretless-client evaluate`, as a user runs it."""
 
 import json
+import time
 from xml.etree import ElementTree
 
 import numpy as np
@@ -84,6 +85,8 @@ def test_part_of_a_file_can_be_evaluated(evaluate, write):
     part = ["--from", "2024-03-02", "--to", "2024-03-04", "--segment", "x", "--no-learners"]
     assert evaluate(write("arm,click,date,segment", rows), *part)["rows"] == 100
     assert "need a time" in evaluate(write("arm,click", ab_test()), *part, status=1)["text"]
+    none = evaluate(write("arm,click", ab_test()), "--segment", "x", status=UNSUPPORTED)
+    assert "--segment asks for" in none["refusal"]["detail"]
 
 
 def test_a_table_is_exact_and_no_learner_sees_ahead(evaluate, write):
@@ -153,6 +156,44 @@ def test_an_export_gives_what_its_problem_does_and_contexts_reach_the_learner(
         path = tmp_path / f"log.{name}"
         path.write_bytes(b"".join(client.export("likes", name)))
         assert evaluate(path, "--no-learners")["arms"] == live["arms"]
+
+
+def void(client, problem, which):
+    client.relearn_problem(problem, void=which)
+    while client.get_problem(problem).relearning:
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("arm", [{}, {"arm": "new"}], ids=["period", "arm"])
+def test_void_decisions_are_neither_missing_outcomes_nor_zeros(evaluate, client, arm):
+    name, rows = f"void-{len(arm)}", ab_test(1200)
+    client.put_problem(name, ["old", "new"])
+    client.record_batch(
+        {
+            "problem": name,
+            "arm": played,
+            "loss": loss,
+            "probability": 0.5,
+            "occurred_at": f"2024-03-{1 + number // 200:02}T00:00:00Z",
+        }
+        for number, (played, loss) in enumerate(rows)
+    )
+    void(client, name, {"from": "2024-03-02", "to": "2024-03-03", **arm})
+    kept = [loss for played, loss in rows[:200] + rows[400:] if played == "new"]
+    for options in ([], ["--empty-outcome", "zero"]):
+        result = evaluate(name, "--no-learners", *options)
+        assert mean(result, "new") == pytest.approx(np.mean(kept))
+        assert [note["code"] for note in result["notes"]] == ["void_left_out"]
+
+
+def test_a_blends_void_rounds_are_not_scored(evaluate, client):
+    client.put_problem("void-mix", ["a", "b"], feedback="blend")
+    for day, actual in (("2024-03-01", 0), ("2024-03-02", 10)):
+        forecasts = {"predictions": {"a": 7, "b": 14}, "actual": actual}
+        client.record_batch([{"problem": "void-mix", "occurred_at": day, **forecasts}] * 2)
+    void(client, "void-mix", {"to": "2024-03-02"})
+    result = evaluate("void-mix", "-a", "auto")
+    assert (result["rows"], mean(result, "a")) == (2, 9)
 
 
 def test_live_full_feedback_is_exact_and_has_a_logged_policy(evaluate, client):

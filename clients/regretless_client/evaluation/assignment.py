@@ -53,7 +53,7 @@ def usable_rows(log: Log, note: Callable[[Note], None]) -> Log:
     has_probability = ~np.isnan(log.probability)
     usable = log.offers[log.offer, log.arm] & (has_probability | ~has_probability.any())
     if left_out := np.count_nonzero(~usable):
-        detail = f"{left_out:,} rows are left out: no probability, or an arm that was not eligible."
+        detail = f"Rows with no probability, or an ineligible arm, are left out: {left_out:,}."
         note(Note("rows_left_out", detail))
     return log[usable]
 
@@ -92,7 +92,8 @@ def _even_split(log: Log, note: Callable[[Note], None]) -> Log:
         Note(
             "assumed_even_split",
             "The log has no probabilities. Its counts fit an even random split throughout, so one "
-            "is assumed. If a rule chose the arms, the figures do not hold.",
+            "is assumed. If a rule chose the arms, the figures do not hold. To check a column "
+            "that such a rule may have used, name it with --context-column.",
         )
     )
     return log

@@ -20,7 +20,10 @@ Indexes: TypeAlias = NDArray[np.intp]
 
 MOST_ARMS = 10_000
 MOST_OFFER_CELLS = 200_000_000
-_COLUMNS = ("arm", "offer", "segment", "repeats", "outcome", "probability", "time", "context")
+_COLUMNS = (
+    *("arm", "offer", "segment", "repeats", "is_void"),
+    *("outcome", "probability", "time", "context"),
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,6 +38,7 @@ class Log:
     segment: Indexes
     repeats: Indexes
     """The decisions that a row stands for. Only totals have more than one."""
+    is_void: Flags
     outcome: Floats
     """NaN where the log does not say, as in the next two."""
     probability: Floats
@@ -86,11 +90,13 @@ def load(rounds: Iterable[Round], known_arms: Sequence[str] = ()) -> Log:
     """`known_arms` may name some that the rows never do."""
     arms, offers, segments = _Numbering(), _Numbering(), _Numbering()
     indexes, numbers, contexts = array("q"), array("d"), []
+    voids = array("b")
     for round in rounds:
         name = round.arm or next(iter(round.outcomes), None)
         if name is None:  # A damaged record of an export.
             continue
         indexes.extend((arms[name], offers[round.eligible], segments[round.segment], round.repeats))
+        voids.append(round.is_void)
         numbers.append(round.outcomes.get(name, math.nan))
         numbers.append(round.probability or math.nan)
         numbers.append(round.time.timestamp() if round.time else math.nan)
@@ -115,6 +121,7 @@ def load(rounds: Iterable[Round], known_arms: Sequence[str] = ()) -> Log:
         offer=offer,
         segment=segment,
         repeats=repeats,
+        is_void=np.array(voids, dtype=bool),
         outcome=outcome,
         probability=probability,
         time=time,

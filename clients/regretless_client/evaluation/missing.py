@@ -18,22 +18,22 @@ def with_outcomes(log: Log, note: Callable[[Note], None], empty_outcome: str | N
 
     `empty_outcome` is what the user says of them: "zero" or "skip".
     """
+    if void := np.count_nonzero(log.is_void):
+        note(Note("void_left_out", f"Void decisions are left out: {void:,}."))
+        log = log[~log.is_void]
     answered = np.flatnonzero(~np.isnan(log.outcome))
     if not len(answered):
         raise Unsupported("no_outcomes", "No row has an outcome.")
     # The newest decisions are still waiting. Leaving out all of them favours no arm.
     if waiting := len(log) - 1 - answered[-1]:
-        note(
-            Note(
-                "outcomes_pending", f"The last {waiting:,} rows await an outcome, and are left out."
-            )
-        )
+        detail = f"The newest rows await an outcome, and are left out: {waiting:,}."
+        note(Note("outcomes_pending", detail))
         log = log[:-waiting]
     absent = np.isnan(log.outcome)
     if not absent.any():
         return log
 
-    count = f"{absent.sum():,} rows ({absent.mean():.1%}) have no outcome"
+    count = f"{absent.sum():,} of {len(log):,} rows ({absent.mean():.1%}) have no outcome"
     if empty_outcome == "zero":
         note(Note("outcomes_filled", f"{count}, and count as 0."))
         return replace(log, outcome=np.where(absent, 0, log.outcome))

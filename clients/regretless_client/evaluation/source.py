@@ -13,6 +13,8 @@ from regretless_client.evaluation.learners import DEFAULT_LEARNERS
 from regretless_client.history.connection import connect
 from regretless_client.tables import Reading, Round, options_from, read
 
+_NONE_WANTED = "No row is in the part that --from, --to or --segment asks for."
+
 
 @dataclass(frozen=True)
 class Source:
@@ -45,7 +47,8 @@ def open_source(arguments: argparse.Namespace, *, wants_context: bool) -> Iterat
                 )
             )
         if not path.stat().st_size:
-            raise Unsupported("no_rows", "It has no decisions.")
+            is_part = arguments.start or arguments.end or arguments.segment
+            raise Unsupported("no_rows", _NONE_WANTED if is_part else "It has no decisions.")
         yield Source(read(path), problem)
 
 
@@ -60,6 +63,7 @@ def _check_kind(kind: str) -> None:
 
 def _wanted(reading: Reading, arguments: argparse.Namespace) -> Iterator[Round]:
     start, end, segment = arguments.start, arguments.end, arguments.segment
+    is_empty = True
     for round in reading.rounds():
         if start or end:
             if round.time is None:
@@ -67,4 +71,7 @@ def _wanted(reading: Reading, arguments: argparse.Namespace) -> Iterator[Round]:
             if (start and round.time < start) or (end and round.time >= end):
                 continue
         if segment in (None, round.segment):
+            is_empty = False
             yield round
+    if is_empty and (start or end or segment):
+        raise Unsupported("no_rows", _NONE_WANTED)

@@ -109,7 +109,8 @@ def _as_round(line: int, record: Json, options: Options) -> Round:
         return None if options.columns.get(role) == "" else value
 
     has_one_outcome = record.keys() & {"loss", "reward"}
-    is_learned, predictions = record["status"] in LEARNED, record.get("predictions")
+    is_learned = record["status"] in LEARNED
+    predictions = record.get("predictions") if is_learned else None
     return Round(
         line,
         (predictions or outcomes_of(record)) if is_learned else {},
@@ -122,4 +123,5 @@ def _as_round(line: int, record: Json, options: Options) -> Round:
         record.get("count") or 1,
         {"predictions": predictions, "actual": record["actual"]} if predictions else None,
         arm=record["arm"],
+        is_void=record["status"] == "void",
     )

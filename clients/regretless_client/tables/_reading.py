@@ -30,6 +30,8 @@ class Round(NamedTuple):
     """The outcome as the fields of POST /feedback, where `outcomes` cannot express it."""
     arm: str | None = None
     """The arm that a log says was played. `evaluate` needs it also where there is no outcome."""
+    is_void: bool = False
+    """Whether a relearn has struck out its outcome."""
 
 
 class LoggedDecision(NamedTuple):
