@@ -138,6 +138,11 @@ def test_a_tables_numbers_are_losses_unless_they_may_not_be(reading, text, metri
         ("date,sales,arima,prophet / 2024-03-01,10,9,12", "--actual-column sales"),
         ("forecast_a,forecast_b / 10,12 / 11,13", "looks like a forecast"),
         ("naive,arima" + " / 101,104 / 120,117" * 5, "no actual value"),
+        ("ridge,lasso" + " / 101,104 / 120,117" * 5, "no actual value"),
+        ("mine,yours" + "".join(f" / {90 * n + 7},{92 * n}" for n in range(1, 13)), "no actual"),
+        ("campaign,clicks,cost / a,100,50.5 / b,200,70.1", "'clicks' looks like a total"),
+        ("year,month,a,b / 2023,12,3,1 / 2024,1,4,2", "--kind table --ignore month\n"),
+        ("question,a,b / 7,0.9,0.8 / 2,0.7,0.9", "--kind table --ignore question\n"),
         ("visitors_a,orders_a,visitors_b,orders_b / 100,3,90,4", "measure different things"),
         ("actual,a,b,rain" + " / 100,90,105,3 / 110,95,108,0" * 3, "--arm a --arm b\n"),
         ("x,z" + " / 0,35 / 1,41" * 5, "measure different things"),
@@ -165,6 +170,8 @@ def test_each_reading_of_an_unclear_file_comes_with_options_that_select_it(readi
         ("ad,views,clicks / a,9,50", "--outcome-column clicks --kind totals", "line 2: .*the 9 in"),
         ("ad,views,ctr / a,900,5.5 / b,100,2", "", "line 2: .*percent"),
         ("ad,views,clicks / a,90,5 / Total,90,5 / b,10,2", "", "line 3: .*summary"),
+        ("os,ad,views,clicks / x,a,90,5 / x,Total,90,5 / y,b,10,2", "", "line 3: .*summary"),
+        ("ad,views,clicks / a,90,5 / a,9,1 / a Total,99,6 / b,10,2", "", "line 4: .*summary"),
         ("ad,views,clicks / a,90,5 / b,10,", "", "line 3: .*--empty-outcome"),
         ("ad,views,clicks / a,90.5,5 / b,10,2", "", "line 2: .*whole number"),
         ("group,click / old,1 / Old,0 / new,1", "", "line 3: .*only in case"),
@@ -178,6 +185,14 @@ def test_each_reading_of_an_unclear_file_comes_with_options_that_select_it(readi
 def test_what_cannot_be_read_honestly_is_refused(reading, text, options, message):
     with pytest.raises(TableError, match=message):
         sums(reading(text, options))
+
+
+def test_columns_that_move_together_are_losses_if_their_names_or_the_user_say_so(reading):
+    rows = "".join(f" / {90 * n + 7},{92 * n}" for n in range(1, 13))
+
+    assert reading("cost_a,cost_b" + rows).metric == "loss"
+    assert reading("a,b" + rows, "--metric loss").metric == "loss"
+    assert reading("a,b" + " / 101,104 / 103,100 / 99,102" * 4).metric == "loss"
 
 
 def test_daily_totals_of_a_rare_event_are_not_taken_for_a_log(reading):

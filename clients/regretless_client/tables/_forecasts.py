@@ -78,7 +78,9 @@ def _actual_columns(columns: Columns, candidates: list[Column]) -> dict[Column, 
         return dict.fromkeys(named, "it may be one more arm" if is_lettered else None)
     if not any(map(is_forecaster, candidates)) and columns.options.shape != "forecasts":
         return {}
-    others = [each for each in measures if not is_forecaster(each)]
+    others = [
+        each for each in measures if not (is_forecaster(each) or each.is_named(_names.LABELS))
+    ]
     return {each: f"{each} may not be the actual value" for each in others[:_MOST_GUESSES]}
 
 

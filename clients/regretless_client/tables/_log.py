@@ -74,10 +74,12 @@ def _sign_of_totals(columns: Columns, arm: Column, outcome: Column) -> str | Non
     is_small = len(arm.cells) < (5 if _names.is_outcome(outcome.name) else 3)
     if not (arm.repeats or is_small or outcome.is_binary or columns.given("outcome")):
         return "each arm has only one row, as in a summary"
-    if outcome.is_named(_names.RATES) or (
-        outcome.is_named(_names.EVENTS) and not arm.repeats and outcome.size > 10
-    ):
-        return f"{outcome} looks like a total, with nothing to say of how many trials"
+    # Where each arm has one row, one column of totals makes totals of the others too.
+    for each in [outcome] if arm.repeats else [outcome, *others]:
+        if each.is_named(_names.RATES) or (
+            each.is_named(_names.EVENTS) and not arm.repeats and each.size > 10
+        ):
+            return f"{each} looks like a total, with nothing to say of how many trials"
     return None
 
 

@@ -80,7 +80,7 @@ METHOD_WORDS = frozenset(
     _listed(
         "naive, snaive, seasonal, arima, sarima, sarimax, ets, holt, prophet, theta, lstm, "
         "xgboost, xgb, lightgbm, lgbm, forest, rf, regression, regressor, ensemble, baseline, "
-        "average, ma"
+        "average, ma, catboost, gbm, ridge, lasso, elasticnet, ols, svr, knn, mlp"
     )
 )
 # Beside forecasts, these are worked out from them.

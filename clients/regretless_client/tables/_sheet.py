@@ -4,7 +4,7 @@ import csv
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -21,6 +21,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?(:.*)?|sum|summe|gesamt", re.I)
 _SUMMARY = re.compile(rf"{_TOTAL.pattern}|average|mean", re.I)
 _JSON_START = re.compile(r'\[?\s*\{\s*"|[\[{]$')
 _LONGEST_FOOTER = 20
+_REMOVE_SUMMARY = "marks a summary. Remove this row"
 
 
 class TableError(RegretlessError):
@@ -116,7 +117,18 @@ class Sheet:
     def refuse_subtotal(self, row: Row) -> None:
         first = next(filter(None, row.cells))
         if _SUMMARY.fullmatch(first):
-            raise self.cell_error(row, row.cells.index(first), "marks a summary. Remove this row")
+            raise self.cell_error(row, row.cells.index(first), _REMOVE_SUMMARY)
+
+    def refusing_subtotals(self, rows: Iterable[Row], arm: int) -> Iterator[Row]:
+        """Refuses `Total` as an arm, and the `A Total` that a spreadsheet puts below A's rows."""
+        above = ""
+        for row in rows:
+            self.refuse_subtotal(row)
+            name = row.cells[arm].casefold()
+            if _TOTAL.fullmatch(name) or name == f"{above} total":
+                raise self.cell_error(row, arm, f"{_REMOVE_SUMMARY}, or rename it if it is an arm")
+            above = name
+            yield row
 
     def decimal_mark(
         self, columns: Sequence[int], others: Sequence[int] = (), *, counts: bool = False

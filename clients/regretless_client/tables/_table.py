@@ -1,7 +1,7 @@
 """Tables of outcomes: a row for each round and a column for each arm."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from statistics import median
@@ -17,22 +17,35 @@ from regretless_client.tables._sheet import Row
 _ENOUGH_ROWS, _WIDEST_RATIO = 10, 1_000
 _EITHER_ARM_OR_ARMS = ("treatment", "variant", "variation", "test")
 _FORECASTS_GAP = 0.15
+# Forecasts differ this many times more from row to row than from each other.
+_ROWS_TO_COLUMNS = 4
+_NO_ACTUAL = "these look like forecasts with no actual value, and not like their errors"
 _MEASURES = (*_names.TRIALS[0], *_names.TRIALS[1], "spend", "price", "volume", "score", "rate")
 
 
 def proposals(columns: Columns) -> Iterator[Proposal]:
-    options = columns.options
     arms = arms_across(columns)
     if len(arms) < 2:
         return
-    doubt = None if options.shape == "table" else _doubt(columns, arms)
-    yield Proposal(
+    doubt = None if columns.options.shape == "table" else _doubt(columns, arms)
+    labels = [each for each in arms if each.is_named(_names.LABELS, _names.TRAITS)]
+    if doubt and 0 < len(labels) <= len(arms) - 2 and not columns.options.arms:
+        rest = [each for each in arms if each not in labels]
+        ignored = [("ignore", each.name) for each in labels]
+        yield _proposal(columns, rest, ignored, f"that leaves out {listed(labels)}")
+    yield _proposal(columns, arms, [], doubt)
+
+
+def _proposal(
+    columns: Columns, arms: list[Column], options: list[tuple[str, str]], doubt: str | None
+) -> Proposal:
+    return Proposal(
         "table",
         f"a table of outcomes with the arms {listed(arms)}",
-        [],
+        options,
         partial(_open, columns, arms),
         doubt,
-        bool(options.metric or _metric(arms)),
+        bool(columns.options.metric or _metric(arms)),
     )
 
 
@@ -74,13 +87,17 @@ def _doubt(columns: Columns, arms: list[Column]) -> str | None:
     for each in columns.free:
         if each.is_identifier and each.is_named(*_names.ARMS):
             return f"{each} may name each row's arm"
+    # `day` and `week` alone could be two forecasters, but beside other names they label the rows.
+    labels = () if all(each.is_named(_names.LABELS) for each in arms) else _names.LABELS
     # `Group 1` beside `Group 2` is an arm, as `treatment` beside `control` is.
     stems = Counter(tuple(_names.words(each.name)) for each in arms)
     for each in arms:
         if stems[tuple(_names.words(each.name))] > 1 or each.is_named(_EITHER_ARM_OR_ARMS):
             continue
-        if each.is_named(*_names.ARMS[:2], _names.TRAITS, *_names.PROBABILITIES):
+        if each.is_named(*_names.ARMS[:2], _names.TRAITS, labels, *_names.PROBABILITIES):
             return f"{each} does not sound like an arm"
+    if not columns.options.metric and _follow_one_value(arms):
+        return _NO_ACTUAL
     return _sign_of_forecasts(arms) or _sign_of_mixed_measures(arms)
 
 
@@ -104,21 +121,46 @@ def _sign_of_forecasts(arms: list[Column]) -> str | None:
         and len(arms[0].cells) >= _ENOUGH_ROWS
         and _are_close(methods)
     ):
-        return "these look like forecasts with no actual value, and not like their errors"
+        return _NO_ACTUAL
     return None
 
 
 def _are_close(columns: list[Column]) -> bool:
     """Forecasts of one thing mostly lie near each other, which their errors do not."""
-    gaps = [
-        abs(a - b) / (abs(a) + abs(b))
-        for left, right in pairwise(columns)
-        for a, b in zip(
-            map(left.numbers.get, left.cells), map(right.numbers.get, right.cells), strict=True
-        )
-        if a and b
-    ]
-    return len(columns) > 1 and (not gaps or median(gaps) < _FORECASTS_GAP)
+    return len(columns) > 1 and _gap_between(columns) < _FORECASTS_GAP
+
+
+def _follow_one_value(arms: list[Column]) -> bool:
+    """Whether they rise and fall together as forecasts do, whatever they are called."""
+    arms = [each for each in arms if each.values]
+    if len(arms) < 2 or len(arms[0].cells) < _ENOUGH_ROWS:
+        return False
+    for each in arms:
+        is_error = not _names.DERIVED_WORDS.isdisjoint(_names.words(each.name))
+        if is_error or each.is_binary or _measures_in(each):
+            return False
+    # Rows half the file apart, since neighbours in a smooth series are alike.
+    half = len(arms[0].cells) // 2
+    between_rows = _gap(
+        pair
+        for numbers in map(_numbers_in, arms)
+        for pair in zip(numbers, numbers[half:], strict=False)
+    )
+    return _gap_between(arms) < min(_FORECASTS_GAP, between_rows / _ROWS_TO_COLUMNS)
+
+
+def _numbers_in(column: Column) -> list[float | None]:
+    return list(map(column.numbers.get, column.cells))
+
+
+def _gap_between(columns: list[Column]) -> float:
+    neighbours = pairwise(map(_numbers_in, columns))
+    return _gap(pair for left, right in neighbours for pair in zip(left, right, strict=True))
+
+
+def _gap(pairs: Iterable[tuple[float | None, float | None]]) -> float:
+    """How far apart a typical pair is, from 0 to 1."""
+    return median([abs(a - b) / (abs(a) + abs(b)) for a, b in pairs if a and b] or [0.0])
 
 
 def _measures_in(column: Column) -> frozenset[str]:

@@ -185,10 +185,8 @@ def _open(columns: Columns, role: str, arm: Column, outcome: Column, size: Colum
         return int(number)
 
     def rounds() -> Iterator[Round]:
-        for row in sheet.rows():
-            if row.line == overall:
-                continue
-            sheet.refuse_subtotal(row)
+        rows = (row for row in sheet.rows() if row.line != overall)
+        for row in sheet.refusing_subtotals(rows, arm.index):
             name, trials, number = (
                 arm_in(sheet, row, arm),
                 size_in(row),
