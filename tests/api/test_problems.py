@@ -151,7 +151,8 @@ def test_relearn_rebuilds_in_the_background_and_voids_what_is_named(problem):
         ({}, "at least one"),
         ({"from": None, "arm": "a"}, "void.from: must not be null"),
         ({"from": "2030-01-02", "to": "2030-01-01"}, "from must be before to"),
-        ({"to": 1_700_000_000}, "RFC 3339"),
+        ({"to": 1_700_000_000}, "void.to: must be an RFC 3339"),
+        ({"from": "8000-01-01"}, "void.from is in the future"),
         ({"start": "2030-01-01"}, "start"),
         ({"arm": "z"}, "void.arm"),
     ],
@@ -160,6 +161,17 @@ def test_a_void_that_is_unclear_starts_nothing(problem, void, reason):
     problem.create()
     assert reason in refusal(problem.http.post(f"{problem.path}/relearn", json={"void": void}), 422)
     assert problem.get()["relearning"] is problem.get()["relearned"] is None
+
+
+def test_a_relearn_says_plainly_what_is_wrong_with_a_time(problem):
+    def refused(body):
+        return refusal(problem.http.post(f"{problem.path}/relearn", json=body), 422)
+
+    problem.create()
+    assert "since is in the future" in refused({"since": "8000-01-01"})
+    assert refused({"void": {"from": "2025-01-31T12:00:00"}}).endswith(
+        "void.from: must end in Z or an offset, such as 2030-01-31T12:00:00Z."
+    )
 
 
 def test_reset_forgets_every_segment_and_keeps_the_log(problem):

@@ -11,11 +11,9 @@ from regretless.core.problems.arm_sets import ArmSet
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.segment import Segment
 from regretless.core.schemas.requests import FeedbackRequest
-from regretless.core.times import MINUTE, from_datetime
+from regretless.core.times import check_time, from_datetime
 from regretless.core.unit_of_work import UnitOfWork
 from regretless.learners.interface import Floats
-
-_CLOCK_SKEW = 5 * MINUTE
 
 
 def imported_round(
@@ -58,11 +56,6 @@ def check_history(problem: Problem) -> None:
             f"round_id: {problem.name!r} can weigh an outcome only by the distribution that it "
             "was drawn from. Select first, and send the decision_id.",
         )
-
-
-def check_time(field: str, time: int, now: int) -> None:
-    if time > now + _CLOCK_SKEW:
-        raise invalid("invalid_request", f"{field} is in the future. Check its time zone.")
 
 
 def check_count(problem: Problem, count: int) -> None:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from regretless.core import limits
 from regretless.core.decisions.events import require_observed
-from regretless.core.decisions.imported_rounds import check_time
 from regretless.core.decisions.learning import learn
 from regretless.core.decisions.logged_choices import is_imported, logged_choice, played_in
 from regretless.core.decisions.records import Choice, Decision, Event, Outcome, Result, as_text
@@ -20,7 +19,7 @@ from regretless.core.errors import conflict, invalid
 from regretless.core.problems.problem import Problem
 from regretless.core.schemas.log_records import LoggedEvent, LogRecord
 from regretless.core.schemas.replies import FeedbackReply
-from regretless.core.times import from_datetime
+from regretless.core.times import check_time, from_datetime
 from regretless.core.unit_of_work import Changeset, UnitOfWork
 
 _WAITING = ("pending", "held")

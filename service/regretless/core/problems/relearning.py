@@ -15,7 +15,7 @@ from regretless.core import limits
 from regretless.core.errors import conflict
 from regretless.core.problems.problem import Problem
 from regretless.core.schemas.declarations import RelearnRequest, VoidSettings
-from regretless.core.times import SECOND, from_datetime, to_text
+from regretless.core.times import SECOND, check_time, from_datetime, to_text
 
 Place: TypeAlias = tuple[int, str]
 """A time and a decision's id. They order both the log and the queue."""
@@ -74,6 +74,8 @@ def begin(
             "Try again when its relearning has finished.",
         )
     since = from_datetime(request.since) if request.since else None
+    if since is not None:
+        check_time("since", since, now)
     wait = round(problem.deadline.seconds * SECOND) if problem.deadline else None
     return Relearn(now, expected, voids, since, wait)
 
@@ -82,6 +84,8 @@ def _void(problem: Problem, asked: VoidSettings, now: int) -> Void:
     if asked.arm is not None:
         problem.arms.ids_of([asked.arm], "void.arm")  # Refuses an arm that never existed.
     start, stop = (from_datetime(each) if each else None for each in (asked.start, asked.stop))
+    if start is not None:
+        check_time("void.from", start, now)
     return Void(start, stop, asked.arm, now)
 
 

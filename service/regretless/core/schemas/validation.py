@@ -25,12 +25,22 @@ _MESSAGES = {
     "dict_type": "must be a JSON object",
     "float_type": "must be a JSON number",
     "finite_number": "must be a finite number",
+    "timezone_aware": "must end in Z or an offset, such as 2030-01-31T12:00:00Z",
 }
 # pydantic names the branch of a union that it tried; users did not write those.
 _BRANCHES = frozenset(
     ("constrained-float", "constrained-int", "constrained-str", "DeadlineSettings", "[key]")
 )
 _NEVER = "literal['never']"
+
+
+def _is_branch(part: str) -> bool:
+    return part in _BRANCHES or part.startswith(("function-after[", "function-before["))
+
+
+def _is_other_branch(error: Mapping[str, Any]) -> bool:
+    """Whether it only says that a faulty value is not "never", or not null, either."""
+    return _NEVER in error["loc"] or error["type"] == "none_required"
 
 
 def _message(error: Mapping[str, Any]) -> str:
@@ -44,10 +54,10 @@ def _message(error: Mapping[str, Any]) -> str:
 
 def explain(errors: Sequence[Mapping[str, Any]], *within: str) -> str:
     by_field: dict[str, str] = {}
-    errors = [error for error in errors if _NEVER not in error["loc"]]
+    errors = [error for error in errors if not _is_other_branch(error)]
     for error in errors[:_SHOWN]:
         parts = (str(part)[:200] for part in (*within, *error["loc"]))
-        field = ".".join(part for part in parts if part not in _BRANCHES) or "body"
+        field = ".".join(part for part in parts if not _is_branch(part)) or "body"
         earlier = f"{by_field[field]}, or " if field in by_field else ""
         by_field[field] = earlier + _message(error)
     more = f" {len(errors) - _SHOWN:,} more faults follow." if len(errors) > _SHOWN else ""
