@@ -1,9 +1,9 @@
 """The options of `regretless-client evaluate`. Importable without the "sim" extra."""
 
 import argparse
-from datetime import UTC, datetime
 
 from regretless_client.history.connection import add_connection_arguments
+from regretless_client.history.period import moment
 from regretless_client.sim.arguments import labels, new_file, require_extra, within
 from regretless_client.tables import add_file_arguments
 
@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     part = parser.add_argument_group("which rows (default: all)").add_argument
-    part("--from", dest="start", type=_moment, metavar="TIME", help="such as 2024-03-01, in UTC")
-    part("--to", dest="end", type=_moment, metavar="TIME", help="up to but not including it")
+    part("--from", dest="start", type=moment, metavar="TIME", help="such as 2024-03-01, in UTC")
+    part("--to", dest="end", type=moment, metavar="TIME", help="up to but not including it")
     part("--segment", metavar="NAME")
 
     group = parser.add_argument_group("the learners")
@@ -75,11 +75,3 @@ def run(arguments: argparse.Namespace) -> int:
     from regretless_client.evaluation.execution import execute
 
     return UNSUPPORTED if execute(arguments).refusal else 0
-
-
-def _moment(text: str) -> datetime:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time like 2024-03-01T14:30") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

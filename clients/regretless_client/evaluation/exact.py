@@ -71,7 +71,7 @@ def evaluate_exactly(
 
 
 def _rounds(reading: Reading) -> Iterator[Round]:
-    return (round for round in reading.rounds() if round.outcomes or round.fields)
+    return (round for round in reading.rounds() if round.outcomes)
 
 
 def _survey(reading: Reading) -> _Survey:
@@ -92,9 +92,10 @@ def _step_ends(rows: int) -> list[int]:
 
 
 def _request(reading: Reading, problem: str, round: Round) -> RoundRequest:
-    by_arm = "losses" if reading.metric == "loss" else "rewards"
     request = {"problem": problem, "segment": round.segment, "eligible": round.eligible}
-    return cast(RoundRequest, request | dict(round.fields or {by_arm: round.outcomes}))
+    return cast(
+        RoundRequest, request | dict(round.outcome_fields(reading.feedback, reading.metric))
+    )
 
 
 def _evaluation(

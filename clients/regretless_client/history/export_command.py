@@ -3,11 +3,11 @@
 import argparse
 import sys
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from regretless_client.history.connection import add_connection_arguments, connect
+from regretless_client.history.period import moment
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format", choices=["jsonl", "csv"], help="default: csv for a .csv file, otherwise jsonl"
     )
     when = "such as 2024-03-01 or 2024-03-01T14:30+01:00; UTC unless it has an offset"
-    parser.add_argument("--from", dest="start", type=_moment, metavar="TIME", help=when)
-    parser.add_argument("--to", dest="end", type=_moment, metavar="TIME", help="likewise")
+    parser.add_argument("--from", dest="start", type=moment, metavar="TIME", help=when)
+    parser.add_argument("--to", dest="end", type=moment, metavar="TIME", help="likewise")
     parser.add_argument("--segment")
     add_connection_arguments(parser)
 
@@ -66,11 +66,3 @@ def _output_file(text: str) -> Path:
     if not Path(text).parent.is_dir():
         raise argparse.ArgumentTypeError(f"the folder of {text!r} does not exist")
     return Path(text)
-
-
-def _moment(text: str) -> datetime:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time like 2024-03-01T14:30Z") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -145,11 +145,6 @@ class Import:
             "context": round.context or None,
             "eligible": round.eligible,
             "probability": round.probability,
+            **round.outcome_fields(self._reading.feedback, self.metric),
         }
-        if round.fields is not None:
-            request.update(round.fields)
-        elif self._reading.feedback == "full":
-            request["losses" if self.metric == "loss" else "rewards"] = round.outcomes
-        else:
-            [(request["arm"], request[self.metric])] = round.outcomes.items()
         return {field: value for field, value in request.items() if value is not None}

@@ -33,6 +33,15 @@ class Round(NamedTuple):
     is_void: bool = False
     """Whether a relearn has struck out its outcome."""
 
+    def outcome_fields(self, feedback: str, metric: Metric | None) -> Mapping[str, Any]:
+        """Its outcome, as POST /feedback takes it for such a problem."""
+        if self.fields is not None:
+            return self.fields
+        if feedback == "full":
+            return {"losses" if metric == "loss" else "rewards": self.outcomes}
+        [(arm, outcome)] = self.outcomes.items()
+        return {"arm": arm, "loss" if metric == "loss" else "reward": outcome}
+
 
 class LoggedDecision(NamedTuple):
     """One arm that was played, and what came of it."""
