@@ -55,7 +55,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with throwaway_server() as server:
-            command = [Path(sys.executable).with_name("regretless-client"), "simulate", "degrade"]
+            command = [Path(sys.executable).with_name("regretless-client"), "simulate", "outage"]
             command += ["--algorithms", "auto,exp3,thompson", "--rounds", "20000", "--seeds", "3"]
             subprocess.run([*command, "--batch", "20", "--url", server.url, "--keep"], check=True)
             asyncio.run(live_traffic(server.url, seconds))

@@ -1,4 +1,4 @@
-"""Route requests among language models, through an outage and then a canary release.
+"""Route requests among language models, through an outage, its end and a canary release.
 
 Start the service, then run `python examples/model_routing.py`. The models are simulated.
 """
@@ -10,8 +10,8 @@ from collections import Counter
 from regretless_client import AsyncClient, new_id
 
 PROBLEM = f"routing-{new_id()}"
-PRICE = {"small": 0.01, "medium": 0.05, "large": 0.10, "canary": 0.05}
-ERROR_RATE = {"small": 0.55, "medium": 0.30, "large": 0.05, "canary": 0.02}
+PRICE = {"small": 0.01, "medium": 0.05, "large": 0.15, "canary": 0.02}
+ERROR_RATE = {"small": 0.55, "medium": 0.35, "large": 0.05, "canary": 0.02}
 
 
 async def answer(client: AsyncClient, request: str, down: str | None) -> str:
@@ -38,11 +38,12 @@ async def main() -> dict[str, dict[str, float]]:
         await client.put_problem(PROBLEM, ["small", "medium", "large"], seed=1)
         shares = {"normal": await serve(client, "normal")}
         shares["outage"] = await serve(client, "outage", down="large")
+        shares["recovered"] = await serve(client, "recovered")
 
         await client.patch_problem(PROBLEM, add_arms={"canary": {"max_share": 0.1}})
-        shares["canary"] = await serve(client, "canary", down="large")
+        shares["canary"] = await serve(client, "canary")
         await client.patch_problem(PROBLEM, arms={"canary": {"max_share": None}})
-        shares["released"] = await serve(client, "released", down="large")
+        shares["released"] = await serve(client, "released")
     return shares
 
 

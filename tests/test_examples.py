@@ -13,12 +13,13 @@ def _environment(server, monkeypatch):
     monkeypatch.setenv("REGRETLESS_API_KEY", server.key or "")
 
 
-def test_routing_follows_the_best_model_and_keeps_the_canary_small():
+def test_routing_follows_the_best_model_through_an_outage_and_keeps_the_canary_small():
     shares = asyncio.run(model_routing.main())
 
     assert shares["normal"]["large"] > 0.7
     assert shares["outage"]["medium"] > 0.6
     assert shares["outage"].get("large", 0) < 0.1
+    assert shares["recovered"]["large"] > 0.8
     assert 0.05 < shares["canary"]["canary"] < 0.14
     assert shares["released"]["canary"] > 0.7
 

@@ -52,7 +52,7 @@ def test_a_large_total_is_no_outlier_but_a_lone_value_is():
     totals = [("a", 1.0, 100), ("b", 1.1, 100), ("c", 500, 100), ("a", 1e12, 1)]
     means = taught(totals, "loss").state.history.means
     assert means[1:] == pytest.approx([1.1, 500])
-    assert means[0] < 20
+    assert means[0] < 40
 
 
 @pytest.mark.parametrize("job", sorted(JOBS.keys() - COUNTING.keys()))

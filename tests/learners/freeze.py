@@ -12,7 +12,7 @@ from msgspec import inspect
 
 from regretless.learners.codec import encode_state
 from regretless.learners.registry import LEARNERS
-from tests.learners.tables import BANDIT, build, changes, import_round, noisy, play, shares
+from tests.learners.tables import BANDIT, build, import_round, noisy, play, shares
 
 FROZEN = Path(__file__).with_name("frozen_states.json")
 KEYS = [f"{name}/{kind}" for name, kind in LEARNERS]
@@ -45,12 +45,11 @@ def _described(info):
 
 
 def _sample(key):
-    """Taken just after a change, if the learner notices one, when its state has the most parts."""
+    """Taken with one arm down and another on trial, when a state has the most parts."""
     problem = build(key, ARMS)
     play(problem, noisy([0.1, 0.3, 0.4], 100).clip(0, 1), context=lambda t: {"size": float(t % 5)})
-    for losses in noisy([0.6, 0.5, 0.7], 40, seed=2).clip(0, 1):
-        if not changes(problem):
-            play(problem, [losses])
+    play(problem, noisy([0.9, 0.3, 0.4], 40, seed=2).clip(0, 1))
+    play(problem, noisy([0.9, 0.8, 0.9], 8, seed=3).clip(0, 1))
     if key in BANDIT:
         import_round(problem, arm="1", loss=0.5)
     return {

@@ -128,7 +128,7 @@ def shares(problem, context=None, eligible=None):
 
 
 def changes(problem):
-    return problem.learner.changes(problem.state)
+    return problem.learner.changes(problem.state)[0]
 
 
 def adapted(source, target, origin):

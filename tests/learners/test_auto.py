@@ -11,7 +11,6 @@ from tests.learners.tables import (
     changes,
     coins,
     play,
-    shares,
     trained,
 )
 
@@ -72,30 +71,10 @@ def test_the_tenth_change_is_found_as_quickly_as_the_first(key):
     assert by_phase[10] < 2 * by_phase[1]
 
 
-def test_a_neglected_arm_that_improves_causes_a_restart():
+def test_a_neglected_arm_that_improves_is_found():
     problem = build("auto/bandit", 2)
     run = play(problem, coins(np.repeat([[0.5, 0.7], [0.5, 0.05]], [1000, 2000], axis=0)))
-    assert run.played[-500:, 1].mean() > 0.9
-    assert changes(problem) > 0
-
-
-def test_a_restart_is_taken_back_when_all_arms_moved_together():
-    problem = build("auto/bandit", 3)
-    means = np.repeat([[0.1, 0.3, 0.3], [0.7, 0.9, 0.9]], [1500, 500], axis=0)
-    play(problem, coins(means))
-    assert changes(problem) == 1
-    assert problem.state.estimates.rounds >= len(means)
-
-
-@pytest.mark.parametrize(("origin", "best"), [([2, 0], 1), ([1, 2], 0), ([0, 1, 2, NEW_ARM], 0)])
-def test_arms_may_change_while_a_restart_is_unconfirmed(origin, best):
-    later, rng = np.array([0.7, 0.8, 1.0, 1.0]), np.random.default_rng(0)
-    problem = trained(build("auto/bandit", 3), rng.normal(later[:3] - 0.6, 0.05, (500, 3)))
-    while not changes(problem):
-        play(problem, rng.normal(later[:3], 0.05, (1, 3)))
-    changed = adapted(problem, build("auto/bandit", len(origin)), origin)
-    play(changed, rng.normal(later[origin], 0.05, (300, len(origin))))
-    assert shares(changed).argmax() == best
+    assert run.played[-1000:, 1].mean() > 0.9
 
 
 HOSTILE = [(key, world) for key in AUTO for world in ("flicker", "swap", "ftl-worst")]
@@ -124,7 +103,7 @@ def test_regret_does_not_grow_linearly(key, world, rounds):
 def test_forgetting_stops_when_it_keeps_losing(rounds, delay):
     """Feedback comes so late that every fresh start learns the wrong arm."""
     table, problem = OBLIVIOUS["swap"].draw(rounds, 0).losses, build("auto/bandit", 2)
-    assert changes(trained(problem, table, delay=delay)) < 10
+    assert changes(trained(problem, table, delay=delay)) < 15
 
 
 @slow

@@ -23,19 +23,20 @@ def test_outcomes_become_losses(is_reward, bounds, expected):
     assert to_losses([2, 4, 10], is_reward, bounds) == expected
 
 
-def test_a_residual_is_at_most_twice_the_largest_before_it():
+def test_a_residual_is_at_most_four_times_the_largest_before_it():
     scale = UNKNOWN_SCALE.after(10, 0.01).after(12, 0.01)
-    assert [scale.residual(loss) for loss in (-1e9, 12, 1e9)] == [-4, 1, 4]
-    assert scale.clipped(1e9) == 15
+    assert [scale.residual(loss) for loss in (-1e9, 12, 1e9)] == [-8, 1, 8]
+    assert scale.clipped(1e9) == 19
 
 
-@pytest.mark.parametrize(("first", "level"), [(0, None), (1e9, 2.5), (-1e9, 1.5)])
-def test_an_outlier_among_the_first_losses_is_found_in_hindsight(first, level):
-    extremes = ()
-    for loss in first, 1, 2, 3:
-        extremes, corrected = check_first_losses(extremes, loss)
+@pytest.mark.parametrize("first", [[], [1e9], [-1e9, 1e9], [5e3] * 7])
+def test_outliers_among_the_first_losses_are_found_in_hindsight(first):
+    extremes, scale = (), UNKNOWN_SCALE
+    for loss in [*first, *[1.0, 3.0] * 16][:32]:
+        extremes, corrected = check_first_losses(extremes, loss, 1, scale)
+        scale = scale.after(loss, 0.01)
     assert extremes is None
-    assert (corrected and corrected.level) == level
+    assert (corrected and corrected.level) == (2 if first else None)
 
 
 def test_a_wide_round_is_shrunk_and_a_wide_first_round_in_hindsight():

@@ -5,6 +5,7 @@ from itertools import cycle
 
 import pytest
 
+from regretless.core.times import SECOND
 from tests.reports.coverage import measure
 from tests.reports.memory import arms_of, report_of
 from tests.reports.worlds import WORLDS
@@ -142,13 +143,15 @@ def test_an_arm_added_in_good_times_is_no_cause_for_regret():
     assert abs(report.gain.total) < 200
 
 
-def test_a_detected_change_is_reported():
+def test_a_change_is_reported_and_counted_in_the_period_when_it_began():
     source = random.Random(1)
     world = LocalProblem()
     for best in "ab":
-        play(world, 1500, lambda made, best=best: {"loss": source.gauss(made["arm"] != best, 0.2)})
-    detected = world.problem.learner.changes(world.work.segments[""].state)
-    assert sum(change.count for change in report_of(world).changes) == detected > 0
+        for _ in range(20):
+            play(world, 20, lambda made, b=best: {"loss": source.gauss(made["arm"] != b, 0.2)})
+            world.work.time += SECOND
+    assert [change.count for change in report_of(world).changes] == [1]
+    assert [row.start for row in world.work.totals.rows.values() if row.changes] == [20 * SECOND]
 
 
 def test_a_slate_is_compared_with_the_best_slate():

@@ -16,9 +16,9 @@ Records = Callable[[], Iterator[tuple[int, Json]]]
 
 OUTCOMES = ("loss", "reward", "losses", "rewards", "winner", "predictions")
 _ALWAYS = frozenset(("decision_id", "time", "segment", "unit", "arm", "probability", "status"))
-_TEXTS = (*(_ALWAYS - {"probability"}), "winner", "value_version", "answered_at")
+_TEXTS = (*(_ALWAYS - {"probability"}), "winner", "value_version", "answered_at", "change_began")
 _NUMBERS = ("probability", "loss", "reward", "actual", "count")
-_FLAGS = ("tie", "imported", "changed")
+_FLAGS = ("tie", "imported")
 _JSON = (
     *("losses", "rewards", "predictions", "choices", "context", "eligible", "metadata", "events"),
     *("distribution", "deadline", "replaced_arms", "note", "settings"),

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from regretless.core.decisions.records import Choice, Decision, Outcome
+from regretless.core.decisions.records import Choice, Decision, Outcome, change_began
 from regretless.core.feedback_models.scores import Observation, Score
 from regretless.core.problems.arm_sets import spans_and_removals
 from regretless.core.times import DAY, HOUR, MINUTE, SECOND
@@ -195,10 +195,14 @@ class Increments:
             row.foregone += not is_learned
             row.defaulted += is_defaulted
             row.single_arm += score.is_single_arm
-            row.changes += outcome.changed
             row.own += score.own * score.places
             if score.is_mixture:
                 row.picks -= len(choice.arms)
+        if outcome.changed:
+            for segment in {"", decision.segment}:
+                self.row(
+                    decision.problem_id, change_began(decision, outcome), segment, NO_ARM
+                ).changes += 1
         for observed in score.observations:
             for row in self._rows(decision, observed.arm, 0, magnitude):
                 _add(row, observed, score, choice.count)

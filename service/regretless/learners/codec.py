@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct, msgpack
 from msgspec.structs import astuple
 
+from regretless.learners.common.upgrades import as_array
 from regretless.learners.interface import Learner, S, State
 
 _FLOAT = np.dtype("<f8")
@@ -24,8 +25,7 @@ def _pack_array(array: Any) -> tuple[tuple[int, ...], bytes]:
 
 
 def _unpack_array(_: type, packed: Any) -> Any:
-    shape, data = packed
-    return np.frombuffer(data, _FLOAT).reshape(shape)
+    return as_array(packed)
 
 
 _encoder = msgpack.Encoder(enc_hook=_pack_array)

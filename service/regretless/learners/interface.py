@@ -92,6 +92,8 @@ class Round(Struct, frozen=True):
     """How many identical rounds it stands for. Above 1 only in history with no probabilities."""
     slots: Sequence[tuple[int, float]] = ()
     """If known: each chosen arm's slot on the page, and its chance of being in that slot."""
+    time: int = 0
+    """Of the decision. A learner only keeps it, to say when a change began."""
 
 
 class State(Struct, frozen=True, forbid_unknown_fields=True):
@@ -180,8 +182,8 @@ class Learner(ABC, Generic[S, O]):
 
     def state_bytes(self, state: S) -> int:
         """Roughly what the state takes to store, by which the engine bounds a transaction."""
-        return 80 * len(self.setup.prior)
+        return 120 * len(self.setup.prior)
 
-    def changes(self, state: S) -> int:
-        """How many times the learner has concluded that the world changed."""
-        return 0
+    def changes(self, state: S) -> tuple[int, int]:
+        """How often the learner has found the world changed, and the time the last change began."""
+        return 0, 0

@@ -58,9 +58,12 @@ def split_range(
 def _recounted(
     dialect: Dialect, connection: Connection, problem: Problem, part: Window, first: int, end: int
 ) -> list[Total] | None:
-    """None if there are too many decisions, or if some of the period's are removed or damaged."""
+    """None if there are too many decisions, or if some of the period's are removed or damaged.
+
+    Also if a change began in the period, because a later decision is the one that records it.
+    """
     counted = totals.decisions_counted(connection, problem.id, first, end)
-    if counted > _MOST_SEARCHED:
+    if counted > _MOST_SEARCHED or totals.changes_counted(connection, problem.id, first, end):
         return None
     if counted != totals.decisions_logged(connection, problem.id, first, end):
         return None
@@ -77,6 +80,7 @@ def _replayed(problem: Problem, logged: list[Decision]) -> list[Total]:
     for decision in logged:
         decision.segment = ""  # The log has been filtered already.
         choice, outcome = decision.read()
+        outcome.changed = False  # Any change began in an earlier period.
         increments.count_decision(decision, choice)
         if any(event.late for event in outcome.events):
             increments.count_late(decision, choice)

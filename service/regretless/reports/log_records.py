@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Raw
 from msgspec.structs import replace
 
-from regretless.core.decisions.records import Choice, Decision, Event, Result
+from regretless.core.decisions.records import Choice, Decision, Event, Result, change_began
 from regretless.core.decisions.results import result_of
 from regretless.core.errors import Refusal
 from regretless.core.problems.arm_sets import ArmSet
@@ -32,7 +32,7 @@ def columns_of(problem: Problem) -> list[str]:
         *(["choices"] if problem.action_space.lists_choices else []),
         *(["context"] if problem.learner.uses_context else []),
         *("eligible", "metadata", "events", "value_version", "distribution", "answered_at"),
-        *("deadline", "imported", "count", "changed", "replaced_arms", "note"),
+        *("deadline", "imported", "count", "change_began", "replaced_arms", "note"),
     ]
 
 
@@ -109,7 +109,7 @@ class Recorder:
         if choice.count > 1:
             record["count"] = choice.count
         if outcome.changed:
-            record["changed"] = True
+            record["change_began"] = to_text(change_began(decision, outcome))
         if replaced:
             record["replaced_arms"] = replaced
         if choice.distribution or choice.note_by_arm or choice.note_numbers:

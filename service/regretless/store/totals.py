@@ -120,14 +120,22 @@ def period_around(connection: Connection, problem_id: int, time: int) -> tuple[i
 def decisions_counted(
     connection: Connection, problem_id: int, start: int = -_FAR, stop: int = _FAR
 ) -> int:
+    return _summed(connection, "decisions", problem_id, start, stop)
+
+
+def changes_counted(connection: Connection, problem_id: int, start: int, stop: int) -> int:
+    return _summed(connection, "changes", problem_id, start, stop)
+
+
+def _summed(connection: Connection, column: str, problem_id: int, start: int, stop: int) -> int:
     inside = and_(totals.c.start >= start, totals.c.start < stop)
     parts = union_all(
         *(
-            select(totals.c.decisions).where(_periods(problem_id, False, width), inside)
+            select(totals.c[column]).where(_periods(problem_id, False, width), inside)
             for width in WIDTHS
         )
     ).subquery()
-    return int(connection.scalar(select(func.sum(parts.c.decisions))) or 0)
+    return int(connection.scalar(select(func.sum(parts.c[column]))) or 0)
 
 
 def decisions_logged(connection: Connection, problem_id: int, start: int, stop: int) -> int:

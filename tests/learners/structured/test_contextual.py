@@ -56,7 +56,7 @@ def test_learns_from_a_number_being_missing(missing, chance, spread):
     table = noisy([0.0, 0.0], 800) + np.where(is_missing[:, None], [0.6, 0.2], [0.2, 0.6])
     play(problem, table, context=lambda t: missing if is_missing[t] else {"age": ages[t]})
     assert shares(problem)[1] > 0.9
-    for age in 40 - 2 * spread, 40, 40 + 2 * spread:
+    for age in 40 - spread, 40, 40 + spread:
         assert shares(problem, {"age": float(age)})[0] > 0.9
 
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -100,7 +101,7 @@ def complaints(rates, seen):
     ("loss", "best"),
     [
         (clicks([0.02, 0.2, 0.45, 0.8], [1, 0.5, 0.25]), (3, 2, 1)),
-        (clicks([0.02, 0.2, 0.45, 0.8], [0.25, 1, 0.5]), (1, 3, 2)),
+        (clicks([0.02, 0.2, 0.45, 0.8], [0.15, 1, 0.6]), (1, 3, 2)),
         (complaints([0.9, 0.5, 0.25, 0.02], [0.25, 0.5, 1]), (1, 2, 3)),
         # Nothing is rare here, so only the arms' differences show that the costly slot matters.
         (lambda rng, arm, slot: (4 - arm) * [1, 3, 2][slot] + rng.normal(), (1, 3, 2)),
@@ -110,7 +111,9 @@ def complaints(rates, seen):
     ids=["clicks", "best in the middle", "complaints", "costs", "earnings", "equal slots"],
 )
 def test_the_best_arms_take_the_slots_that_matter_most(loss, best):
-    assert usual_page(pages(three_of_four(), 1200, loss)) == best
+    """A single run may still have the two weaker slots swapped."""
+    runs = [pages(three_of_four(), 1000, loss, seed)[-100:] for seed in range(3)]
+    assert Counter(chain(*runs)).most_common(1)[0][0] == best
 
 
 def test_a_slots_offset_is_taken_out_of_its_losses():

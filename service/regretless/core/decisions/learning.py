@@ -48,7 +48,7 @@ def learn(
     learner, model = problem.learner, problem.feedback_model
     result = result_of(problem, choice, outcome.events)
     before = after = problem.state_of(segment)
-    if teaches and (round_ := _as_round(problem, choice, result)):
+    if teaches and (round_ := _as_round(problem, choice, result, decision.time)):
         after = learner.learn(before, round_)
 
     def shares_now() -> dict[int, float]:
@@ -58,7 +58,9 @@ def learn(
         )
         return dict(zip(problem.arms.ids[eligible].tolist(), shares.tolist(), strict=True))
 
-    outcome.changed = learner.changes(after) > learner.changes(before)
+    changes, began = learner.changes(after)
+    outcome.changed = changes > learner.changes(before)[0]
+    outcome.change_began = min(began, decision.time) if outcome.changed else None
     outcome.own = model.own_outcome(choice, result, shares_now)
     status = "applied" if outcome.events else "defaulted"
     change = Changeset(replace(decision, status=status, outcome=as_text(outcome), due=None), choice)
@@ -70,7 +72,7 @@ def learn(
     return change
 
 
-def _as_round(problem: Problem, choice: Choice, result: Result) -> Round | None:
+def _as_round(problem: Problem, choice: Choice, result: Result, time: int) -> Round | None:
     """In positions and losses. None if the arms concerned have all been removed."""
     _, eligible, places, _ = problem.arms.members(choice.eligible)
     observed, values = _surviving(problem, result.arms, result.values)
@@ -90,6 +92,7 @@ def _as_round(problem: Problem, choice: Choice, result: Result) -> Round | None:
         result.actual,
         choice.count,
         slots=_slots(problem, choice),
+        time=time,
     )
 
 

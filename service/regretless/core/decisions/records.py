@@ -100,6 +100,8 @@ class Outcome(_Record):
     """Learning this made the learner conclude that the world had changed."""
     is_unanswered_foregone: bool = False
     """It was foregone, and was settled with no feedback, so it does not count as learned."""
+    change_began: int | None = None
+    """If `changed`: when. Release 0.1.0 left it out, and the decision's time stands in."""
 
 
 class Result(Struct, gc=False):
@@ -158,6 +160,10 @@ class Decision(Struct, array_like=True, gc=False):
 _decode_choice = msgspec.json.Decoder(Choice).decode
 _decode_outcome = msgspec.json.Decoder(Outcome).decode
 _encode = msgspec.json.Encoder().encode
+
+
+def change_began(decision: Decision, outcome: Outcome) -> int:
+    return decision.time if outcome.change_began is None else outcome.change_began
 
 
 def as_text(record: Choice | Outcome) -> str:

@@ -206,7 +206,8 @@ def _settle(
     segment = work.admitted_segment(problem, decision.segment)
     change = learn(problem, segment, decision, choice, outcome, not outcome.is_unanswered_foregone)
     # The report shows the changes that were found at the time, whatever this learner makes of it.
-    if outcome.events != events or outcome.changed != bool(record.changed):
-        outcome.events, outcome.changed = events, bool(record.changed)
+    began = from_datetime(min(record.change_began, record.time)) if record.change_began else None
+    if outcome.events != events or outcome.change_began != began:
+        outcome.events, outcome.changed, outcome.change_began = events, began is not None, began
         change.decision.outcome = as_text(outcome)
     return change

@@ -76,6 +76,6 @@ class LogRecord(Outcomes, LoggedChoice):
     deadline: LoggedDeadline | None = None
     imported: bool | None = None
     count: Count | None = None
-    changed: bool | None = None
+    change_began: Moment | None = None
     replaced_arms: Labels | None = None
     note: LoggedNote | None = None

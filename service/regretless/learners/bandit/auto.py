@@ -9,8 +9,7 @@ each a loss less the running level, whose deviation is σ:
 
 The barrier γ keeps one unusually good outcome of a rare arm from taking over. The second term of β
 takes effect when regret outgrows the entropy, as late feedback can make it. `ExcessLosses` corrects
-L with each arm's plain mean, and `Recovery` restarts when the best arm changes. The parts have
-proofs, but this combination of them has none.
+L with each arm's plain mean. The parts have proofs, but this combination of them has none.
 
 Zimmert and Seldin (2021), "Tsallis-INF: An optimal algorithm for stochastic and adversarial
 bandits". Wei and Luo (2018), "More adaptive algorithms for adversarial bandits", for the barrier.
@@ -18,19 +17,17 @@ bandits". Wei and Luo (2018), "More adaptive algorithms for adversarial bandits"
 
 import math
 
+import numpy as np
 from msgspec.structs import replace
 
 from regretless.learners.common.arm_means import ArmMeans
 from regretless.learners.common.auto_options import AutoOptions
-from regretless.learners.common.estimators import importance_weight
-from regretless.learners.common.excess_losses import (
-    MAX_CORRECTION,
-    ExcessLosses,
-    excess_losses_from_v1,
-)
-from regretless.learners.common.hybrid import hybrid_step
+from regretless.learners.common.excess_losses import MAX_CORRECTION, ExcessLosses
+from regretless.learners.common.hybrid import hybrid_step, restarted
 from regretless.learners.common.loss_scale import LossScale
-from regretless.learners.common.recovery import ROUNDS_KEPT, Recovery, recovery_from_v1
+from regretless.learners.common.rare_wins import SHARE, RareWins
+from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.verdicts import Shifts
 from regretless.learners.common.scale_free import (
     UNSCALED,
     ScaledState,
@@ -38,17 +35,9 @@ from regretless.learners.common.scale_free import (
     scaled_state_from_v1,
 )
 from regretless.learners.common.solvers import tsallis_entry_loss
-from regretless.learners.common.upgrades import renamed
+from regretless.learners.common.upgrades import as_array, with_fields, without
 from regretless.learners.common.warm_start import warm_start
-from regretless.learners.interface import (
-    NEW_ARM,
-    Context,
-    Floats,
-    Plan,
-    Positions,
-    Round,
-    StoredFields,
-)
+from regretless.learners.interface import NEW_ARM, Context, Floats, Positions, Round, StoredFields
 
 # These were tuned in simulation. Regret is flat for some way around each of them.
 ENTROPY = 0.45
@@ -58,16 +47,21 @@ BARRIER = 0.4
 
 class AutoBanditState(ScaledState, frozen=True):
     estimates: ExcessLosses
-    recovery: Recovery
+    wins: RareWins
     history: ArmMeans | None
     """The losses that came with no probability, if any did."""
 
 
 def _from_v1(fields: StoredFields) -> StoredFields:
-    fields = renamed(scaled_state_from_v1(fields), evidence="estimates")
-    fields["estimates"] = excess_losses_from_v1(fields["estimates"])
-    fields["recovery"] = recovery_from_v1(fields["recovery"])
-    return fields
+    """Version 1 kept plain means of its own. What they added to the losses is added for good."""
+    fields, (evidence, _) = without(scaled_state_from_v1(fields), "evidence", "recovery")
+    estimates, (plain,) = without(evidence, "surprises")
+    weighted, rounds = as_array(estimates["weighted"]), as_array(estimates["eligible_rounds"])
+    deviation = fields["scale"]["residual_norm"] / math.sqrt(fields["scale"]["count"] or 1)
+    limit = 2.25 * deviation * np.sqrt(len(rounds) * rounds)
+    added = np.clip(0.75 * (rounds * as_array(plain["means"]) - weighted), 0.0, limit)
+    estimates |= {"weighted": weighted + added, "eligible_rounds": 0 * rounds}
+    return with_fields(fields, estimates=estimates, wins={"counts": 0 * rounds, "largest": 0.0})
 
 
 class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
@@ -81,10 +75,12 @@ class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
     level_step_size = 0.035
 
     def start(self) -> AutoBanditState:
-        arms = len(self.setup.prior)
-        return AutoBanditState(*UNSCALED, ExcessLosses.empty(arms), Recovery.start(arms), None)
+        zeros = np.zeros_like(self.setup.prior)
+        return AutoBanditState(
+            *UNSCALED, ExcessLosses(zeros, zeros, 0.0), RareWins(zeros, 0.0), None
+        )
 
-    def adapt(self, state: AutoBanditState, origin: Positions) -> AutoBanditState:
+    def carried(self, state: AutoBanditState, origin: Positions) -> AutoBanditState:
         losses, beta, barrier = _objective(state)
         kept, entry_loss = origin != NEW_ARM, 0.0
         if barrier:
@@ -93,66 +89,67 @@ class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
         return replace(
             state,
             estimates=state.estimates.carried(origin, entry_loss),
-            recovery=state.recovery.carried(origin),
+            wins=state.wins.carried(origin),
             history=state.history and state.history.carried(origin),
         )
 
-    def plan(self, state: AutoBanditState, eligible: Positions, context: Context | None) -> Plan:
+    def solve(self, state: AutoBanditState, arms: Positions, context: Context | None) -> Floats:
         losses, beta, barrier = _objective(state)
-        return Plan(hybrid_step(losses[eligible], self.setup.prior[eligible], beta, barrier))
+        return hybrid_step(losses[arms], self.setup.prior[arms], beta, barrier)
+
+    def probes(self, state: AutoBanditState, context: Context | None) -> Floats | None:
+        probes = super().probes(state, context)
+        if probes is None or state.monitor is None:
+            return None
+        return probes + state.wins.probes(state.monitor.records, state.scale)
 
     def update(self, state: AutoBanditState, round: Round, before: LossScale) -> AutoBanditState:
-        arm, arms, scale = round.observed[0], len(self.setup.prior), state.scale
-        residual, loss = (
-            before.residual(round.losses[0]),
-            before.clipped(round.losses[0], round.count),
-        )
+        arm, loss = round.observed[0], round.losses[0]
         if round.probabilities is None:
-            means = state.history or ArmMeans.empty(arms)
-            return replace(state, history=means.after(arm, loss, round.count))
+            means = state.history or ArmMeans.empty(len(self.setup.prior))
+            history = means.after(arm, before.clipped(loss, round.count), round.count)
+            return replace(state, history=history)
+        residual = before.residual(loss)
+        weight = self._weight(state, arm, round.probabilities[0], residual)
+        return replace(
+            state,
+            estimates=state.estimates.after(round.eligible, arm, residual, weight),
+            wins=state.wins.after(arm, residual, state.monitor.records if state.monitor else None),
+        )
 
-        probability = round.probabilities[0]
-        weight = self._weight(state.estimates, scale, arm, probability)
-        estimates = state.estimates.after(round.eligible, arm, residual, weight)
-        recovery, history = state.recovery, state.history
-        if recovery.restarts and weight < 1 / probability:
-            # The budget for restarts needs the true regret, which a limited weight would hide.
-            whole = importance_weight(probability, arms, recovery.rounds)
-            recovery = recovery.with_forgotten_loss(arm, residual * (whole - weight))
-        if self.options.recover:
-            recovery, estimates = recovery.after(estimates, arm, loss, scale.deviation)
-        if recovery.restarts > state.recovery.restarts:
-            scale, history = scale.discounted_to(ROUNDS_KEPT), None
-        return AutoBanditState(scale, state.first_extremes, estimates, recovery, history)
+    def restart(self, state: AutoBanditState, monitor: Monitor, shifts: Shifts) -> AutoBanditState:
+        losses, scale = restarted(state.scale, monitor)
+        estimates = ExcessLosses(losses, np.full_like(losses, scale.count), scale.count)
+        wins = replace(state.wins, largest=min(state.wins.largest, scale.max_residual))
+        return replace(state, scale=scale, estimates=estimates, wins=wins, history=None)
 
-    def changes(self, state: AutoBanditState) -> int:
-        return state.recovery.restarts
-
-    def _weight(
-        self, estimates: ExcessLosses, scale: LossScale, arm: int, probability: float
-    ) -> float:
-        """1/probability, but no more than the learner's own plan could lead to today.
+    def _weight(self, state: AutoBanditState, arm: int, chance: float, residual: float) -> float:
+        """1/chance, but no more than the regularisers can hold against.
 
         A probability from another policy, or from before a change, can be far smaller than any that
-        the learner would give the arm, and the regularisers would not hold against its weight.
+        the learner would give the arm. And a win can be far larger than the barrier expects.
         """
-        share = self.setup.prior.item(arm)
+        share, scale, estimates = self.setup.prior.item(arm), state.scale, state.estimates
         beta, barrier = _strengths(scale, estimates, 1)
-        if probability >= share or not (beta and barrier):
-            return 1 / max(probability, share)
+        if chance >= share or not (beta and barrier):
+            return 1 / max(chance, share)
         behind = estimates.weighted.item(arm) + estimates.regret()
         arms = len(self.setup.prior)
         correction = MAX_CORRECTION * scale.deviation * math.sqrt(arms * estimates.rounds)
         slope = behind + correction + beta / math.sqrt(share) + barrier / share
-        return 1 / max(probability, barrier / slope, (beta / slope) ** 2)
+        weight = 1 / max(chance, barrier / slope, (beta / slope) ** 2)
+        if -residual > (expected := scale.lower_tail + scale.deviation):
+            return min(weight, max(arms / SHARE, weight * expected / -residual))
+        return weight
 
 
 def _objective(state: AutoBanditState) -> tuple[Floats, float, float]:
     """The cumulative losses, and the strengths of the entropy and of the barrier."""
-    deviation = state.scale.deviation
-    losses, rounds = warm_start(state.history, deviation)
-    strengths = _strengths(state.scale, state.estimates, rounds)
-    return state.estimates.losses(deviation) + losses, *strengths
+    deviation, losses = state.scale.deviation, state.estimates.weighted
+    if state.monitor:
+        losses = state.estimates.corrected(state.monitor.records.excess(), deviation)
+    earlier, rounds = warm_start(state.history, deviation)
+    return losses + earlier, *_strengths(state.scale, state.estimates, rounds)
 
 
 def _strengths(

@@ -12,6 +12,12 @@ def carry(values: Floats, origin: Positions, new: float = 0.0) -> Floats:
     return np.where(origin == NEW_ARM, new, values[origin])
 
 
+def new_position(arm: int, origin: Positions) -> int | None:
+    """None if the arm was removed."""
+    found = np.flatnonzero(origin == arm)
+    return found.item() if len(found) else None
+
+
 def carry_losses(
     losses: Floats, origin: Positions, prior: Floats, entry_loss: Callable[[Floats, Floats], float]
 ) -> Floats:

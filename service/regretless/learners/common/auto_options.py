@@ -1,4 +1,4 @@
-"""The options of `auto`, the same for every kind of feedback."""
+"""The options of every learner that follows change."""
 
 from regretless.learners.interface import Options
 

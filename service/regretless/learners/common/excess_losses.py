@@ -8,11 +8,10 @@ So the plain mean may only add to an arm's loss, and only by an amount of the or
 import numpy as np
 
 from regretless.learners.common.arm_changes import carry
-from regretless.learners.common.arm_means import ArmMeans
-from regretless.learners.common.upgrades import renamed
-from regretless.learners.interface import Floats, Positions, State, StoredFields
+from regretless.learners.interface import Floats, Positions, State
 
-MAX_CORRECTION = 2.25
+CORRECTION = 0.55
+MAX_CORRECTION = 3.0
 """The most that the plain mean adds, in units of deviation · √(arms · rounds)."""
 
 
@@ -20,12 +19,7 @@ class ExcessLosses(State, frozen=True):
     weighted: Floats
     """Importance-weighted residuals, less the learner's own, over the arm's eligible rounds."""
     eligible_rounds: Floats
-    residuals: ArmMeans
     rounds: float
-
-    @staticmethod
-    def empty(arms: int, rounds: float = 0.0) -> "ExcessLosses":
-        return ExcessLosses(np.zeros(arms), np.zeros(arms), ArmMeans.empty(arms), rounds)
 
     def after(
         self, eligible: Positions, arm: int, residual: float, weight: float
@@ -35,14 +29,13 @@ class ExcessLosses(State, frozen=True):
             present = np.bincount(eligible, minlength=len(self.weighted)).astype(np.float64)
         weighted = self.weighted - residual * present
         weighted[arm] += residual * weight
-        residuals = self.residuals.after(arm, residual)
-        return ExcessLosses(weighted, self.eligible_rounds + present, residuals, self.rounds + 1)
+        return ExcessLosses(weighted, self.eligible_rounds + present, self.rounds + 1)
 
-    def losses(self, deviation: float) -> Floats:
-        """The importance-weighted estimate, raised most of the way to the plain mean's."""
+    def corrected(self, means: Floats, deviation: float) -> Floats:
+        """The importance-weighted estimate, raised part of the way to the plain means'."""
         rounds = self.eligible_rounds
         limit = np.sqrt(rounds) * (MAX_CORRECTION * deviation * len(rounds) ** 0.5)
-        towards = (rounds * self.residuals.means - self.weighted) * 0.75
+        towards = (rounds * means - self.weighted) * CORRECTION
         added: Floats = np.minimum(np.maximum(towards, 0.0), limit)
         return self.weighted + added
 
@@ -50,26 +43,7 @@ class ExcessLosses(State, frozen=True):
         """The learner's, against the best single arm."""
         return -float(self.weighted.min())
 
-    def gaps(self) -> Floats:
-        """Each arm's excess loss in one round, by both estimates."""
-        return (self.weighted / np.maximum(self.eligible_rounds, 1) + self.residuals.means) / 2
-
-    def merged(self, other: "ExcessLosses") -> "ExcessLosses":
-        return ExcessLosses(
-            self.weighted + other.weighted,
-            self.eligible_rounds + other.eligible_rounds,
-            self.residuals.merged(other.residuals),
-            self.rounds + other.rounds,
-        )
-
-    def carried(self, origin: Positions, entry_loss: float = 0.0) -> "ExcessLosses":
+    def carried(self, origin: Positions, entry_loss: float) -> "ExcessLosses":
         """For a changed set of arms, with the new ones' losses at `entry_loss`."""
-        weighted, rounds = (
-            carry(self.weighted, origin, entry_loss),
-            carry(self.eligible_rounds, origin),
-        )
-        return ExcessLosses(weighted, rounds, self.residuals.carried(origin), self.rounds)
-
-
-def excess_losses_from_v1(fields: StoredFields) -> StoredFields:
-    return renamed(fields, surprises="residuals")
+        weighted = carry(self.weighted, origin, entry_loss)
+        return ExcessLosses(weighted, carry(self.eligible_rounds, origin), self.rounds)

@@ -13,18 +13,26 @@ The first values have none before them, so each form also checks those in hindsi
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
 from regretless.learners.common.upgrades import renamed
 from regretless.learners.interface import Floats, State, StoredFields
 
-LIMIT_GROWTH = 2.0
-"""A residual or a spread counts for at most this many times the largest one before it."""
+LIMIT_GROWTH = 4.0
+"""A residual counts for at most this many times the largest one before it."""
+SPREAD_LIMIT_GROWTH = 2.0
 ERROR_LIMIT_GROWTH = 3.0
 ERROR_LIMIT_DECAY = 0.9999
-FIRST_OUTLIER_RATIO = 10.0
-"""The first losses hold an outlier if their range is this many times their trimmed range."""
+FIRST_LOSSES, TRIMMED = 32, 7
+"""The first losses are checked once there are this many, without so many at either end."""
+FIRST_OUTLIER_RATIO = 20.0
+"""They hold an outlier if the largest residual is this many times their trimmed range."""
+TAIL_AFTER_CHANGE = 6.0
+"""In deviations. Larger residuals from before a change may have been part of it."""
+
+FirstLosses: TypeAlias = tuple[float, ...]
 
 
 def to_losses(
@@ -102,13 +110,12 @@ class LossScale(State, frozen=True):
         largest = max(self.max_residual, abs(residual))
         return LossScale(self.level + shift, norm, largest, count, tail, mass * count / 2)
 
-    def discounted_to(self, count: float) -> "LossScale":
-        """The same estimates, held no more firmly than `count` losses would hold them."""
-        part = min(1.0, count / self.count)
-        norm, tail_weight = self.residual_norm * math.sqrt(part), self.lower_tail_weight * part**2
-        return LossScale(
-            self.level, norm, self.max_residual, self.count * part, self.lower_tail, tail_weight
-        )
+    def restarted(self, level: float, deviation: float, count: float) -> "LossScale":
+        """With these estimates, held as firmly as `count` losses would hold them."""
+        tail = min(self.lower_tail, TAIL_AFTER_CHANGE * deviation)
+        largest = min(self.max_residual, TAIL_AFTER_CHANGE * deviation) or self.max_residual
+        tail_weight = deviation * count * count / 5  # What Gaussian residuals would give it.
+        return LossScale(level, deviation * math.sqrt(count), largest, count, tail, tail_weight)
 
 
 UNKNOWN_SCALE = LossScale(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
@@ -119,23 +126,24 @@ def _starting_scale(level: float, deviation: float) -> LossScale:
 
 
 def check_first_losses(
-    extremes: tuple[float, ...], loss: float
-) -> tuple[tuple[float, ...] | None, LossScale | None]:
-    """Look for an outlier among the first losses, which nothing could clip when they came.
+    extremes: FirstLosses, loss: float, times: int, scale: LossScale
+) -> tuple[FirstLosses | None, LossScale | None]:
+    """Look for outliers among the first losses, which nothing could clip when they came.
 
-    `extremes` are the two lowest and the two highest losses so far, in order. The check ends as
-    soon as the inner two differ. Returns the new extremes, or None once it has ended, and the scale
-    to start again from if the lowest or the highest loss was an outlier.
+    `extremes` are the lowest and the highest losses so far, in order. The check ends as soon as
+    there have been enough, and the inner two differ. Returns the new extremes, or None once it has
+    ended, and the scale to start again from if there was an outlier.
     """
-    ordered = sorted((*extremes, loss))
-    if len(ordered) > 4:
-        del ordered[2]
-    trimmed_range = ordered[2] - ordered[1] if len(ordered) == 4 else 0.0
-    if not trimmed_range:
+    ordered = sorted(extremes + (loss,) * min(times, TRIMMED + 1))
+    del ordered[TRIMMED + 1 : -TRIMMED - 1]
+    if len(ordered) < 2 * TRIMMED + 2 or scale.count + times < FIRST_LOSSES:
         return tuple(ordered), None
-    if ordered[3] - ordered[0] <= FIRST_OUTLIER_RATIO * trimmed_range:
+    low, high = ordered[TRIMMED : TRIMMED + 2]
+    if low == high:
+        return tuple(ordered), None
+    if scale.max_residual <= FIRST_OUTLIER_RATIO * (high - low):
         return None, None
-    return None, _starting_scale(ordered[1] + trimmed_range / 2, trimmed_range)
+    return None, _starting_scale(low + (high - low) / 2, high - low)
 
 
 class SpreadScale(State, frozen=True):
@@ -158,11 +166,11 @@ class SpreadScale(State, frozen=True):
         if not self.max_spread:
             return excess, SpreadScale(spread, False), None
         if not self.first_is_checked:
-            factor = min(1.0, LIMIT_GROWTH * spread / self.max_spread)
+            factor = min(1.0, SPREAD_LIMIT_GROWTH * spread / self.max_spread)
             scale = SpreadScale(self.max_spread * factor, True)
         if spread <= scale.max_spread:
             return excess, scale, factor
-        allowed = min(spread, LIMIT_GROWTH * scale.max_spread)
+        allowed = min(spread, SPREAD_LIMIT_GROWTH * scale.max_spread)
         return excess / spread * allowed, SpreadScale(allowed, True), factor
 
 

@@ -1,34 +1,67 @@
-"""The base of the learners that take one loss a round, of any scale and offset.
+"""The base of the learners that see only some arms' losses, of any scale and offset.
 
 They learn from residuals: a loss less the running level, clipped if it is an outlier. If one of the
 first losses proves to have been an outlier, all that was learned is spoilt, and they start again.
+
+They all follow change in the same way. The monitor in `recovery` sees each outcome first. Its
+probes are mixed into the learner's plan, the arms that it finds down are kept from the learner,
+and when it revises its means the learner restarts from them.
 """
 
 from abc import abstractmethod
-from typing import ClassVar, TypeVar
+from typing import ClassVar, TypeAlias, TypeVar
 
+import numpy as np
 from msgspec.structs import replace
 
+from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.common.loss_scale import (
     UNKNOWN_SCALE,
+    FirstLosses,
     LossScale,
     check_first_losses,
     loss_scale_from_v1,
 )
-from regretless.learners.common.upgrades import renamed
-from regretless.learners.interface import Learner, O, Round, State, StoredFields
+from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.verdicts import Shifts, judge
+from regretless.learners.common.upgrades import renamed, with_fields
+from regretless.learners.interface import (
+    Context,
+    Floats,
+    Learner,
+    Plan,
+    Positions,
+    Round,
+    State,
+    StoredFields,
+)
 
-UNSCALED: tuple[LossScale, tuple[float, ...]] = (UNKNOWN_SCALE, ())
+MOST_PROBING = 0.65
+"""The share of decisions that probes may take."""
+MOST_WATCHED = 4
+"""The outcomes of one round that the monitor sees, which bounds its cost."""
+RARE = 0.2
+"""An arm chosen with a lower probability than this is watched before the others."""
+
+UNSCALED: tuple[LossScale, FirstLosses, None] = (UNKNOWN_SCALE, (), None)
 """The fields of a `ScaledState` before any loss."""
+Watched: TypeAlias = tuple[int, float, float | None]
+"""An arm, its loss, and its probability if it was chosen."""
 
 
 class ScaledState(State, frozen=True):
     scale: LossScale
-    first_extremes: tuple[float, ...] | None
+    first_extremes: FirstLosses | None
     """What `check_first_losses` keeps. None once that check has ended."""
+    monitor: Monitor | None
+    """None until it has seen an outcome."""
+
+    def down(self) -> list[int]:
+        return self.monitor.down() if self.monitor else []
 
 
 S = TypeVar("S", bound=ScaledState)
+O = TypeVar("O", bound=AutoOptions)  # noqa: E741
 
 
 class ScaleFreeLearner(Learner[S, O]):
@@ -37,8 +70,20 @@ class ScaleFreeLearner(Learner[S, O]):
     """How quickly the running level follows the losses."""
 
     @abstractmethod
+    def solve(self, state: S, arms: Positions, context: Context | None) -> Floats:
+        """The learner's own distribution over these arms."""
+
+    @abstractmethod
     def update(self, state: S, round: Round, before: LossScale) -> S:
         """Learn the round. `state.scale` already includes it, so take residuals from `before`."""
+
+    @abstractmethod
+    def restart(self, state: S, monitor: Monitor, shifts: Shifts) -> S:
+        """Go on from the monitor's revised means."""
+
+    @abstractmethod
+    def carried(self, state: S, origin: Positions) -> S:
+        """As `adapt`, for the learner's own fields."""
 
     def own_loss(self, state: S, round: Round) -> float:
         """The one loss of a round that the scale follows."""
@@ -48,21 +93,101 @@ class ScaleFreeLearner(Learner[S, O]):
         """The state to go on from when one of the first losses was an outlier."""
         return self.start()
 
+    def probes(self, state: S, context: Context | None) -> Floats | None:
+        """For every arm."""
+        return state.monitor.probes() if state.monitor and self.options.recover else None
+
+    def watched(self, state: S, round: Round) -> list[Watched]:
+        """The outcomes to show the monitor. When there are many, they take turns."""
+        assert round.probabilities is not None
+        chances = dict(zip(round.chosen, round.probabilities, strict=True))
+        outcomes = [
+            (arm, state.scale.clipped(loss), chances.get(arm))
+            for arm, loss in zip(round.observed, round.losses, strict=True)
+        ]
+        if len(outcomes) > MOST_WATCHED:
+            # A multiple of the golden ratio falls in step with no number of outcomes.
+            turn = int((state.monitor.outcomes if state.monitor else 0) * 0.618 % 1 * len(outcomes))
+            outcomes = sorted(outcomes[turn:] + outcomes[:turn], key=lambda x: (x[2] or 1) >= RARE)
+        return outcomes[:MOST_WATCHED]
+
+    def adapt(self, state: S, origin: Positions) -> S:
+        state = self.carried(state, origin)
+        return replace(state, monitor=state.monitor and state.monitor.carried(origin))
+
+    def plan(self, state: S, eligible: Positions, context: Context | None) -> Plan:
+        shares, probes = self.without_down(state, eligible, context), self.probes(state, context)
+        if probes is not None:
+            added = np.minimum(probes[eligible], 1.0) * (1 - shares)
+            total = float(added.sum())
+            if total > MOST_PROBING:
+                added, total = added * (MOST_PROBING / total), MOST_PROBING
+            shares = shares * (1 - total / self.setup.choose) + added
+        return Plan(shares)
+
+    def without_down(self, state: S, eligible: Positions, context: Context | None) -> Floats:
+        """`solve`, with nothing for the arms that are down, unless too few others are left."""
+        if down := state.down():
+            standing = np.ones(len(self.setup.prior), dtype=np.bool_)
+            standing[down] = False
+            places = standing[eligible].nonzero()[0]
+            if len(places) >= self.setup.choose:
+                shares = np.zeros(len(eligible))
+                shares[places] = self.solve(state, eligible[places], context)
+                return shares
+        return self.solve(state, eligible, context)
+
     def learn(self, state: S, round: Round) -> S:
-        loss, before = self.own_loss(state, round), state.scale
-        # Twice is enough to show that a loss is no lone outlier.
-        for _ in range(min(round.count, 2)):
-            if state.first_extremes is None:
-                break
-            extremes, corrected = check_first_losses(state.first_extremes, loss)
-            if corrected:
-                state, before = self.start_again(state), corrected
-            state = replace(state, first_extremes=extremes)
-        if self.takes_counts and round.probabilities is None:  # Such history has no order.
-            scale = before.pooled(loss, round.count)
-        else:
-            scale = before.after(loss, self.level_step_size)
-        return self.update(replace(state, scale=scale), round, before)
+        if state.first_extremes is not None:
+            state = self._checked(state, round)
+        watched = [] if round.probabilities is None else self.watched(state, round)
+        if taught := _without_down(round, state.down()):
+            loss, before = self.own_loss(state, taught), state.scale
+            if self.takes_counts and round.probabilities is None:  # Such history has no order.
+                scale = before.pooled(loss, round.count)
+            else:
+                scale = before.after(loss, self.level_step_size)
+            state = self.update(replace(state, scale=scale), taught, before)
+        for arm, loss, probability in watched:
+            monitor = state.monitor or Monitor.start(len(self.setup.prior), loss)
+            monitor, shifts = monitor.after(arm, loss, probability, round.time), None
+            if self.options.recover:
+                monitor, shifts = judge(monitor, arm, loss, round.time)
+            state = replace(state, monitor=monitor)
+            if shifts is not None:
+                state = self.restart(state, monitor, shifts)
+        return state
+
+    def changes(self, state: S) -> tuple[int, int]:
+        changes = state.monitor and state.monitor.changes
+        return (changes.count, changes.latest) if changes else (0, 0)
+
+    def _checked(self, state: S, round: Round) -> S:
+        assert state.first_extremes is not None
+        loss = self.own_loss(state, round)
+        extremes, corrected = check_first_losses(
+            state.first_extremes, loss, round.count, state.scale
+        )
+        if corrected:
+            state = replace(self.start_again(state), scale=corrected)
+        return replace(state, first_extremes=extremes)
+
+
+def _without_down(round: Round, down: list[int]) -> Round | None:
+    """As if the arms that are down had been removed. None if that leaves no outcome."""
+    if not down or round.probabilities is None:
+        return round
+    seen = [place for place, arm in enumerate(round.observed) if arm not in down]
+    chosen = [place for place, arm in enumerate(round.chosen) if arm not in down]
+    if not seen:
+        return None
+    return replace(
+        round,
+        chosen=[round.chosen[place] for place in chosen],
+        probabilities=[round.probabilities[place] for place in chosen],
+        observed=[round.observed[place] for place in seen],
+        losses=[round.losses[place] for place in seen],
+    )
 
 
 def scaled_state_from_v1(fields: StoredFields) -> StoredFields:
@@ -70,4 +195,4 @@ def scaled_state_from_v1(fields: StoredFields) -> StoredFields:
     fields["scale"] = loss_scale_from_v1(fields["scale"])
     if fields["first_extremes"] is not None:
         fields["first_extremes"] = fields["first_extremes"]["extremes"]
-    return fields
+    return with_fields(fields, monitor=None)

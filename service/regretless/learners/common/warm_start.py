@@ -4,8 +4,6 @@ Such outcomes cannot be weighted, so only each arm's count and mean are kept. Or
 coverage then do not matter: two arms are compared with the confidence that the rarer one allows.
 """
 
-import numpy as np
-
 from regretless.learners.common.arm_means import ArmMeans
 from regretless.learners.interface import Floats
 
@@ -18,9 +16,7 @@ def warm_start(history: ArmMeans | None, deviation: float) -> tuple[Floats | flo
     """
     if history is None or not history.counts.any():
         return 0.0, 0.0
-    counts, means = history.counts, history.means
-    upper_bounds = means + 2 * deviation / np.sqrt(np.maximum(counts, 1))
-    best = np.where(counts > 0, upper_bounds, np.inf).argmin()
+    counts, means, best = history.counts, history.means, history.surest_best(deviation)
     rounds = 4 * counts * counts[best] / (counts + counts[best])
     rounds[best] = 0
     return rounds * (means - means[best]), float(rounds.max())

@@ -25,7 +25,7 @@ from regretless.learners.common.estimators import played_shares
 from regretless.learners.common.experts import ExpertsLearner
 from regretless.learners.common.loss_scale import UNKNOWN_SPREAD, SpreadScale
 from regretless.learners.common.solvers import normalised, softmin, softmin_entry_loss
-from regretless.learners.common.upgrades import renamed
+from regretless.learners.common.upgrades import renamed, with_fields
 from regretless.learners.interface import (
     Context,
     Floats,
@@ -47,12 +47,15 @@ class AutoFullState(State, frozen=True):
     rounds: float
     scale: SpreadScale
     changes: int
+    led_since: int | None
+    """The time at which the leader last changed."""
 
 
 def _from_v1(fields: StoredFields) -> StoredFields:
     fields = renamed(fields, gap="mixability_gap", reach="scale")
     checked = fields.pop("reach_confirmed")
-    return fields | {"scale": {"max_spread": fields["scale"], "first_is_checked": checked}}
+    fields["scale"] = {"max_spread": fields["scale"], "first_is_checked": checked}
+    return with_fields(fields, led_since=None)
 
 
 class AutoFull(ExpertsLearner[AutoFullState, AutoOptions]):
@@ -66,7 +69,7 @@ class AutoFull(ExpertsLearner[AutoFullState, AutoOptions]):
 
     def start(self) -> AutoFullState:
         zeros = np.zeros_like(self.setup.prior)
-        return AutoFullState(zeros, zeros, 0.0, 0.0, UNKNOWN_SPREAD, 0)
+        return AutoFullState(zeros, zeros, 0.0, 0.0, UNKNOWN_SPREAD, 0, None)
 
     def adapt(self, state: AutoFullState, origin: Positions) -> AutoFullState:
         def entry_loss(losses: Floats, prior: Floats) -> float:
@@ -111,7 +114,10 @@ class AutoFull(ExpertsLearner[AutoFullState, AutoOptions]):
         totals[observed] += losses - mix_loss
         regrets[observed] += own - losses
         gap = state.mixability_gap + max(0.0, own - mix_loss)
-        state = AutoFullState(totals, regrets, gap, state.rounds + 1, scale, state.changes)
+        since = state.led_since
+        if since is None or totals.argmin() != state.losses.argmin():
+            since = round.time
+        state = AutoFullState(totals, regrets, gap, state.rounds + 1, scale, state.changes, since)
         if not self.options.recover or self._rate(state) == math.inf:
             return state
         if regrets[rivals].max() < -gap / 2:
@@ -120,8 +126,8 @@ class AutoFull(ExpertsLearner[AutoFullState, AutoOptions]):
             return self._share_behind_leader(state, rivals)
         return self._share(state, rivals)
 
-    def changes(self, state: AutoFullState) -> int:
-        return state.changes
+    def changes(self, state: AutoFullState) -> tuple[int, int]:
+        return state.changes, state.led_since or 0
 
     def _rate(self, state: AutoFullState) -> float:
         complexity = math.log(len(self.setup.prior) * (state.rounds + 2)) / 2

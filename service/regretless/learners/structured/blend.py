@@ -9,7 +9,8 @@ recent mean squared error v, and the gradient g of the blend's loss towards that
 
 Here n is the forecaster's count of outcomes, and u is the geometric mean of all the v. So both sums
 slowly forget, and a precision counts for more as outcomes come. Each forecaster has its own G, so
-an erratic one does not slow the learning about the others.
+an erratic one does not slow the learning about the others. And v is at most six times the mean of
+the last few squared errors, so that a forecaster which has recovered is soon trusted again.
 
 Kivinen and Warmuth (1997), "Exponentiated gradient versus gradient descent for linear predictors".
 Bates and Granger (1969), "The combination of forecasts", for weighting by precision.
@@ -25,6 +26,7 @@ from regretless.learners.common.estimators import played_shares
 from regretless.learners.common.experts import ExpertsLearner
 from regretless.learners.common.loss_scale import clip_errors
 from regretless.learners.common.solvers import softmin
+from regretless.learners.common.upgrades import as_array
 from regretless.learners.interface import (
     NEW_ARM,
     Context,
@@ -34,6 +36,7 @@ from regretless.learners.interface import (
     Positions,
     Round,
     State,
+    StoredFields,
 )
 
 # The rate is small because any noise in the weights adds to the error of the blended forecast.
@@ -41,6 +44,10 @@ RATE = 0.25
 FORGETTING = 0.25
 """A step fades as this power of time, which undoes old corrections with little bias."""
 PRECISION_MEMORY = 300
+RECENT_MEMORY = 20
+MOST_OVER_RECENT = 6.0
+FAILURE = 5.0
+"""An error of more deviations than this, when most forecasters have none, is a failure."""
 PRECISION_PRIOR_COUNT = 10
 """After this many outcomes, a forecaster's measured precision counts for half."""
 
@@ -59,7 +66,13 @@ class BlendOptions(Options):
 class BlendState(State, frozen=True):
     records: Floats
     """A column for each forecaster, of its count of outcomes, the most that its next error may
-    count for, its recent mean squared error, its summed steps and its summed squared gradients."""
+    count for, its mean squared error, its summed steps, its summed squared gradients, and the mean
+    of its last few squared errors."""
+
+
+def _from_v1(fields: StoredFields) -> StoredFields:
+    records = as_array(fields["records"])
+    return fields | {"records": np.vstack([records, records[2]])}
 
 
 class Blend(ExpertsLearner[BlendState, BlendOptions]):
@@ -67,16 +80,18 @@ class Blend(ExpertsLearner[BlendState, BlendOptions]):
     kind = "blend"
     options_type = BlendOptions
     state_type = BlendState
+    state_version = 2
+    upgrades = (_from_v1,)
     scale_free = True
 
     def start(self) -> BlendState:
-        return BlendState(np.zeros((5, len(self.setup.prior))))
+        return BlendState(np.zeros((6, len(self.setup.prior))))
 
     def adapt(self, state: BlendState, origin: Positions) -> BlendState:
         return BlendState(np.where(origin == NEW_ARM, 0.0, state.records[:, origin]))
 
     def plan(self, state: BlendState, eligible: Positions, context: Context | None) -> Plan:
-        counts, _, variances, steps, _ = state.records[:, eligible]
+        counts, _, variances, steps, _, _ = state.records[:, eligible]
         penalties = steps + _imprecision(variances, counts)
         return Plan(softmin(penalties, 1.0, self.setup.prior[eligible]))
 
@@ -84,19 +99,25 @@ class Blend(ExpertsLearner[BlendState, BlendOptions]):
         """A forecaster that made no prediction keeps its record as it is."""
         assert round.actual is not None
         observed = np.array(round.observed)
-        counts, limits, variances, steps, squares = state.records[:, observed]
+        counts, limits, variances, steps, squares, recent = state.records[:, observed]
         raw = np.array(round.losses) - round.actual
         # An error that only sets a forecaster's first limit is not counted as an outcome.
         counts = counts + ((limits > 0) | (raw == 0))
         errors, limits = clip_errors(raw, limits)
+        failing = np.count_nonzero(errors**2 > FAILURE**2 * variances)
         variances = variances + (errors**2 - variances) / counts.clip(1, PRECISION_MEMORY)
+        recent = recent + (errors**2 - recent) / counts.clip(1, RECENT_MEMORY)
+        # A quiet spell never takes one past the most precise, whose rare errors still count.
+        variances = np.minimum(variances, np.maximum(MOST_OVER_RECENT * recent, variances.min()))
         weights = played_shares(round, self.setup.prior)
         gradient = self._gradient(errors, np.sqrt(variances), weights)
+        if 0 < 2 * failing <= len(errors):
+            gradient *= 0  # Precision deals with a failure. A step would outlast it by far.
         fade = counts / (counts + 1)
         squares = fade**2 * squares + gradient**2
         steps = fade**FORGETTING * steps + RATE * gradient / np.sqrt(squares + 1e-12)
         records = state.records.copy()
-        records[:, observed] = counts, limits, variances, steps, squares
+        records[:, observed] = counts, limits, variances, steps, squares, recent
         return BlendState(records)
 
     def losses(self, predictions: Floats, actual: float) -> Floats:

@@ -22,11 +22,15 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from regretless.learners.common.arm_changes import carry
+from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.common.loss_scale import LossScale
+from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.verdicts import Shifts
 from regretless.learners.common.scale_free import (
     UNSCALED,
     ScaledState,
     ScaleFreeLearner,
+    Watched,
     scaled_state_from_v1,
 )
 from regretless.learners.common.solvers import normalised
@@ -36,8 +40,6 @@ from regretless.learners.interface import (
     NEW_ARM,
     Context,
     Floats,
-    Options,
-    Plan,
     Positions,
     Round,
     Setup,
@@ -57,7 +59,7 @@ SHARED = -1
 """The column of the weights that all arms share."""
 
 
-class ContextualOptions(Options):
+class ContextualOptions(AutoOptions):
     exploration: float = Field(default=1.0, ge=1e-3, le=1e3)
     """Multiplies the traffic that goes to arms which are predicted to be clearly worse."""
 
@@ -124,7 +126,7 @@ class Contextual(ScaleFreeLearner[ContextualState, ContextualOptions]):
             error_norm=0.0,
         )
 
-    def adapt(self, state: ContextualState, origin: Positions) -> ContextualState:
+    def carried(self, state: ContextualState, origin: Positions) -> ContextualState:
         source, new = np.append(origin, SHARED), np.append(origin == NEW_ARM, False)
         return replace(
             state,
@@ -137,34 +139,78 @@ class Contextual(ScaleFreeLearner[ContextualState, ContextualOptions]):
     def state_bytes(self, state: ContextualState) -> int:
         return 2 * state.weights.nbytes + state.vocabulary.statistics.nbytes
 
-    def plan(self, state: ContextualState, eligible: Positions, context: Context | None) -> Plan:
-        prior = normalised(self.setup.prior[eligible])
-        tried = state.tried[eligible] > 0
+    def solve(self, state: ContextualState, arms: Positions, context: Context | None) -> Floats:
+        prior = normalised(self.setup.prior[arms])
+        tried = state.tried[arms] > 0
         if not (state.noise and tried.any()):
-            return Plan(prior)
+            return prior
         rows, values = _inputs(state.vocabulary, state.vocabulary.flagged(terms(context)))
-        predictions = (values @ state.weights[rows])[eligible] / state.noise
+        predictions = (values @ state.weights[rows])[arms] / state.noise
         lower_bounds = predictions - CONFIDENCE_WIDTH * np.sqrt(
-            (values**2 @ state.variances[rows])[eligible]
+            (values**2 @ state.variances[rows])[arms]
         )
         # The prior shrinks a little-tried arm's prediction towards the middle, by up to half the
         # range of the predictions, so its bound allows for that too.
-        shrinkage = np.minimum(state.variances[0, eligible] / PRIOR_VARIANCE, 1.0)
+        shrinkage = np.minimum(state.variances[0, arms] / PRIOR_VARIANCE, 1.0)
         lower_bounds -= shrinkage * (predictions.max() - predictions.min()) / 2
         predictions[~tried] = np.inf
         leader = predictions.argmin()
         # Uncertainty earns an arm at most its prior share, so a new one cannot take over.
         gaps = np.maximum(lower_bounds - lower_bounds[leader], 0.0) * tried
         # t is each arm's own age, so that a new or seldom eligible one is still explored.
-        gamma = (
-            GAMMA_SCALE / self.options.exploration * np.sqrt(state.ages[eligible] * len(eligible))
-        )
+        gamma = GAMMA_SCALE / self.options.exploration * np.sqrt(state.ages[arms] * len(arms))
         probabilities = 1 / (1 / prior + gamma * gaps)
         best = prior * (predictions == predictions[leader])
-        return Plan(probabilities + best * ((1 - probabilities.sum()) / best.sum()))
+        shares: Floats = probabilities + best * ((1 - probabilities.sum()) / best.sum())
+        return shares
+
+    def without_down(
+        self, state: ContextualState, eligible: Positions, context: Context | None
+    ) -> Floats:
+        """An arm that is down may still be best for some requests, so it only bears its fall."""
+        if monitor := state.monitor:
+            means, falls = monitor.records.arms.means, monitor.falls
+            depths = {f.arm: means.item(f.arm) - f.former_mean for f in falls if f.is_down}
+            state = _shifted(state, depths)
+        return self.solve(state, eligible, context)
+
+    def probes(self, state: ContextualState, context: Context | None) -> Floats | None:
+        """An arm that is down is probed with the requests that it used to win."""
+        probes = super().probes(state, context)
+        if probes is not None and (down := state.down()):
+            former = self.solve(state, np.arange(len(probes)), context)
+            probes[down] *= former[down] * math.sqrt(len(probes))
+        return probes
+
+    def watched(self, state: ContextualState, round: Round) -> list[Watched]:
+        """The loss without the context's effect, which leaves the arm's intercept and noise."""
+        [(arm, loss, probability)] = super().watched(state, round)
+        columns, values = state.vocabulary.encode(state.vocabulary.flagged(terms(round.context)))
+        slopes = state.weights[1:, arm][columns] + state.weights[1:, SHARED][columns]
+        return [(arm, loss - float(slopes @ values), probability)]
+
+    def restart(self, state: ContextualState, monitor: Monitor, shifts: Shifts) -> ContextualState:
+        """The model is kept. The arms that changed get a new intercept, which is less certain."""
+        arms, changed = monitor.records.arms, list(shifts)
+        # The monitor's means and the intercepts differ by a constant, which the other arms show.
+        counts, differences = arms.counts.copy(), arms.means - state.weights[0, :SHARED]
+        counts[changed + monitor.down()] = 0.0
+        offset = float(counts @ differences) / max(float(counts.sum()), 1.0)
+        variances = state.variances.copy()
+        variances[0, changed] += 1 / np.maximum(arms.counts[changed], 1 / PRIOR_VARIANCE)
+        return replace(
+            _shifted(state, {arm: differences.item(arm) - offset for arm in changed}),
+            variances=variances,
+            level=monitor.level.now + offset - state.weights.item(0, SHARED),
+            error_norm=min(
+                state.error_norm, monitor.records.deviation * math.sqrt(state.vocabulary.rounds)
+            ),
+        )
 
     def update(self, state: ContextualState, round: Round, before: LossScale) -> ContextualState:
         arm, loss = round.observed[0], round.losses[0]
+        if state.monitor and state.monitor.is_failing(arm):
+            return state  # Its failure would be blamed on the context.
         present = state.vocabulary.flagged(terms(round.context))
         state = _admit(state, present)
         if not state.tried[arm]:
@@ -199,6 +245,14 @@ def _inputs(vocabulary: Vocabulary, present: Terms) -> tuple[Positions, Floats]:
     """The model's rows for a context, the intercept first, and what multiplies each."""
     columns, values = vocabulary.encode(present)
     return np.concatenate(([0], columns + 1)), np.concatenate(([1.0], values))
+
+
+def _shifted(state: ContextualState, shifts: Shifts) -> ContextualState:
+    if not shifts:
+        return state
+    weights = state.weights.copy()
+    weights[0, list(shifts)] += list(shifts.values())
+    return replace(state, weights=weights)
 
 
 def _admit(state: ContextualState, present: Terms) -> ContextualState:

@@ -15,59 +15,66 @@ import numpy as np
 from msgspec.structs import replace
 
 from regretless.learners.common.estimators import importance_weight
-from regretless.learners.common.hybrid import carry_hybrid_losses, hybrid_step
-from regretless.learners.interface import (
-    Context,
-    Floats,
-    Learner,
-    Options,
-    Plan,
-    Positions,
-    Round,
-    State,
-)
+from regretless.learners.common.hybrid import HybridLearner, HybridState
+from regretless.learners.common.loss_scale import LossScale
+from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.verdicts import Shifts
+from regretless.learners.common.scale_free import Watched
+from regretless.learners.common.upgrades import with_fields
+from regretless.learners.interface import Context, Floats, Round, StoredFields
 
 ENTROPY = 1.1
 BARRIER = 0.25
 TIE = 0.5
+PROBING_PER_RATIO = 1e-3
+_SCALE = LossScale(TIE, TIE, TIE, 1.0, TIE, TIE)
 
 
-class DuelState(State, frozen=True):
-    losses: Floats
+class DuelState(HybridState, frozen=True):
     variance: float
     """The summed squared distances of the outcomes from a tie. A tie thus changes no plan."""
     duels: int
 
-    @property
-    def strengths(self) -> tuple[float, float]:
-        return ENTROPY * math.sqrt(self.variance), BARRIER
+
+def _from_v1(fields: StoredFields) -> StoredFields:
+    scale = dict.fromkeys(("level", "residual_norm", "max_residual", "lower_tail"), TIE)
+    scale |= {"count": 1.0, "lower_tail_weight": TIE}
+    return with_fields(fields, scale=scale, first_extremes=None, monitor=None)
 
 
-class Duel(Learner[DuelState, Options]):
+class Duel(HybridLearner[DuelState]):
     name = "auto"
     kind = "duel"
-    options_type = Options
     state_type = DuelState
-    scale_free = True
-    takes_history = False
+    state_version = 2
+    upgrades = (_from_v1,)
 
     def start(self) -> DuelState:
-        return DuelState(np.zeros_like(self.setup.prior), TIE**2, 0)
+        return DuelState(_SCALE, None, None, np.zeros_like(self.setup.prior), TIE**2, 0)
 
-    def adapt(self, state: DuelState, origin: Positions) -> DuelState:
-        losses = carry_hybrid_losses(state.losses, origin, self.setup, *state.strengths)
-        return replace(state, losses=losses)
+    def strengths(self, state: DuelState) -> tuple[float, float]:
+        return ENTROPY * math.sqrt(state.variance), BARRIER
 
-    def plan(self, state: DuelState, eligible: Positions, context: Context | None) -> Plan:
-        return Plan(
-            hybrid_step(state.losses[eligible], self.setup.prior[eligible], *state.strengths)
-        )
+    def watched(self, state: DuelState, round: Round) -> list[Watched]:
+        return super().watched(state, round) if len(set(round.observed)) == 2 else []
 
-    def learn(self, state: DuelState, round: Round) -> DuelState:
+    def probes(self, state: DuelState, context: Context | None) -> Floats | None:
+        """A leader shows nothing against itself, so each duel that it loses brings on more."""
+        probes = super().probes(state, context)
+        if probes is None or state.monitor is None:
+            return None
+        return probes + PROBING_PER_RATIO * float(state.monitor.failures.ratios.max()) / len(probes)
+
+    def update(self, state: DuelState, round: Round, before: LossScale) -> DuelState:
         assert round.probabilities is not None
         # The two sides' mean loss is a tie, which is also what an ineligible arm is charged.
         losses, duels = state.losses.copy(), state.duels + 1
         sides = zip(round.observed, round.losses, round.probabilities, strict=True)
         for arm, loss, probability in sides:
             losses[arm] += (loss - TIE) * importance_weight(probability, len(losses), duels) / 2
-        return DuelState(losses, state.variance + (round.losses[0] - TIE) ** 2, duels)
+        variance = state.variance + (round.losses[0] - TIE) ** 2
+        return replace(state, losses=losses, variance=variance, duels=duels)
+
+    def restart(self, state: DuelState, monitor: Monitor, shifts: Shifts) -> DuelState:
+        state = super().restart(state, monitor, shifts)
+        return replace(state, variance=state.scale.count * TIE**2)

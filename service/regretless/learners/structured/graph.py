@@ -17,6 +17,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.common.estimators import importance_weight, with_absent_arms_charged
 from regretless.learners.common.hybrid import (
     HybridLearner,
@@ -33,7 +34,6 @@ from regretless.learners.interface import (
     Context,
     Floats,
     Note,
-    Options,
     Positions,
     Round,
     Setup,
@@ -61,7 +61,7 @@ class Graph(HybridLearner[GraphState]):
     upgrades = (_from_v1,)
     takes_notes = True
 
-    def __init__(self, options: Options, setup: Setup) -> None:
+    def __init__(self, options: AutoOptions, setup: Setup) -> None:
         super().__init__(options, setup)
         self._reveals = setup.reveals or list(np.arange(len(setup.prior))[:, None])
         self._degrees = np.array([len(shown) for shown in self._reveals])

@@ -22,9 +22,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from regretless.learners.common.arm_changes import carry_losses
+from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.common.estimators import importance_weight
 from regretless.learners.common.geometry import Geometry, centre
 from regretless.learners.common.loss_scale import LossScale
+from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.verdicts import Shifts
 from regretless.learners.common.scale_free import (
     UNSCALED,
     ScaledState,
@@ -37,24 +40,24 @@ from regretless.learners.interface import (
     Context,
     Floats,
     Note,
-    Options,
-    Plan,
     Positions,
     Round,
     Setup,
 )
 
 EXPLORATION = 0.15
+ROUNDS_KEPT = 500.0
+"""When an arm has changed, the past counts for no more rounds than this."""
 
 
 class LinearState(ScaledState, frozen=True):
     losses: Floats
 
 
-class Linear(ScaleFreeLearner[LinearState, Options]):
+class Linear(ScaleFreeLearner[LinearState, AutoOptions]):
     name = "linear"
     kind = "bandit"
-    options_type = Options
+    options_type = AutoOptions
     state_type = LinearState
     state_version = 2
     upgrades = (scaled_state_from_v1,)
@@ -65,7 +68,7 @@ class Linear(ScaleFreeLearner[LinearState, Options]):
     # The estimate needs the whole distribution that the arm was drawn from, which no log has.
     takes_history = False
 
-    def __init__(self, options: Options, setup: Setup) -> None:
+    def __init__(self, options: AutoOptions, setup: Setup) -> None:
         super().__init__(options, setup)
         if setup.features is None or not setup.features.size:
             raise ValueError("the linear algorithm needs `features` on every arm")
@@ -77,7 +80,7 @@ class Linear(ScaleFreeLearner[LinearState, Options]):
     def start(self) -> LinearState:
         return LinearState(*UNSCALED, np.zeros_like(self.setup.prior))
 
-    def adapt(self, state: LinearState, origin: Positions) -> LinearState:
+    def carried(self, state: LinearState, origin: Positions) -> LinearState:
         """A new arm gets the total that its features predict, or its prior share if they cannot."""
 
         def entry_loss(losses: Floats, prior: Floats) -> float:
@@ -88,13 +91,13 @@ class Linear(ScaleFreeLearner[LinearState, Options]):
         predicted = self._geometry.extend(losses[known], known)
         return replace(state, losses=np.where(known | np.isnan(predicted), losses, predicted))
 
-    def plan(self, state: LinearState, eligible: Positions, context: Context | None) -> Plan:
-        prior, rate = self.setup.prior[eligible], self._rate(state)
+    def solve(self, state: LinearState, arms: Positions, context: Context | None) -> Floats:
+        prior, rate = self.setup.prior[arms], self._rate(state)
         if not rate:
-            return Plan(normalised(prior))
+            return normalised(prior)
         exploring = min(0.5, EXPLORATION * self._dimensions * state.scale.max_residual * rate)
-        weights = softmin(state.losses[eligible], rate, prior)
-        return Plan((1 - exploring) * weights + exploring * normalised(self._design[eligible]))
+        weights = softmin(state.losses[arms], rate, prior)
+        return (1 - exploring) * weights + exploring * normalised(self._design[arms])
 
     def note(
         self,
@@ -122,6 +125,8 @@ class Linear(ScaleFreeLearner[LinearState, Options]):
 
     def update(self, state: LinearState, round: Round, before: LossScale) -> LinearState:
         arm, loss, geometry = round.observed[0], round.losses[0], self._geometry
+        if state.monitor and state.monitor.is_failing(arm):
+            return state  # Its failure would be blamed on every arm that is like it.
         slopes, widths = np.array(round.note.numbers[1:]).reshape(2, -1)
         offsets = geometry.scaled[round.eligible] - geometry.scaled[arm]
         estimate = round.note.numbers[0] + (offsets * geometry.widths / widths) @ slopes
@@ -130,8 +135,17 @@ class Linear(ScaleFreeLearner[LinearState, Options]):
         losses[round.eligible] += before.residual(loss) * estimate
         return replace(state, losses=losses)
 
+    def restart(self, state: LinearState, monitor: Monitor, shifts: Shifts) -> LinearState:
+        """Most arms have too few outcomes for a mean, so the totals are kept, or else shortened."""
+        records, rounds = monitor.records, state.scale.count
+        kept = min(rounds, ROUNDS_KEPT) if shifts else rounds
+        losses = state.losses * (kept / rounds)
+        losses[list(shifts)] += kept * np.array(list(shifts.values()))
+        scale = state.scale.restarted(monitor.level.now + records.played, records.deviation, kept)
+        return replace(state, losses=losses, scale=scale)
+
     def _rate(self, state: LinearState) -> float:
-        if not state.scale.max_residual:
+        if not state.scale.residual_norm:
             return 0.0
         return (
             math.sqrt(math.log(len(self.setup.prior)) / self._dimensions)

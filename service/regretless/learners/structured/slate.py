@@ -1,9 +1,10 @@
 """Choose m of N arms and see the loss of each: FTRL over each arm's chance x of being shown.
 
-    L[a] += r[a] / x[a]  for each arm a that was shown, whose residual is r[a]
+    L[a] += (r[a] − b) / x[a]  for each arm a that was shown, whose residual is r[a]
     x = argmin ⟨L, x⟩ − 2β Σ √x − γ Σ ln x  over 0 ≤ x ≤ 1 with Σ x = m
 
-β follows the root of the summed squared residuals, and γ the size of the negative ones.
+b is the usual residual in the last place. β follows the root of the summed squared residuals, and
+γ the size of the negative ones.
 
 Residuals are first freed of their slot's effect, and the best arms go to the slots that matter
 most. Some pages are shuffled, which is what tells slots from arms: at first all, in the end 2%.
@@ -78,9 +79,13 @@ class SlateFtrl(HybridLearner[SlateState]):
     def strengths(self, state: SlateState) -> tuple[float, float]:
         return ENTROPY * state.scale.residual_norm, barrier_strength(state.scale)
 
+    def solve(self, state: SlateState, arms: Positions, context: Context | None) -> Floats:
+        losses, prior = state.losses[arms], self.setup.prior[arms]
+        return marginals(losses, prior, self.setup.choose, *self.strengths(state))
+
     def plan(self, state: SlateState, eligible: Positions, context: Context | None) -> Plan:
         losses, prior = state.losses[eligible], self.setup.prior[eligible]
-        shown = marginals(losses, prior, self.setup.choose, *self.strengths(state))
+        shown = super().plan(state, eligible, context).probabilities
         # Among the arms that are sure of a place, only the losses tell the order.
         ranking = np.lexsort((-prior, losses, -shown))
         pages = state.slot_effects.pages if state.slot_effects else 0
@@ -114,11 +119,12 @@ class SlateFtrl(HybridLearner[SlateState]):
             return state
         residuals = dict(zip(round.observed, map(before.residual, round.losses), strict=True))
         last_place = self._last_place_residual(state, round.eligible, residuals)
-        losses = with_absent_arms_charged(state.losses, round, last_place)
+        # The last place is the one contested, so estimates vary least when measured from it.
+        average = state.last_place_residual
+        losses = with_absent_arms_charged(state.losses, round, last_place - average)
         for arm, probability in zip(round.chosen, round.probabilities, strict=True):
             weight = importance_weight(probability, len(losses), state.scale.count)
-            losses[arm] += weight * residuals.get(arm, last_place)
-        average = state.last_place_residual
+            losses[arm] += weight * (residuals.get(arm, average) - average)
         average += (last_place - average) * LAST_PLACE_STEP_SIZE
         return replace(state, losses=losses, last_place_residual=average)
 

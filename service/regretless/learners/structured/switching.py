@@ -25,16 +25,19 @@ from regretless.learners.common.hybrid import (
     barrier_strength,
 )
 from regretless.learners.common.loss_scale import UNKNOWN_SCALE, LossScale, loss_scale_from_v1
+from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.verdicts import Shifts
 from regretless.learners.common.scale_free import (
     UNSCALED,
     scaled_state_from_v1,
 )
-from regretless.learners.common.upgrades import renamed
+from regretless.learners.common.upgrades import renamed, with_fields
 from regretless.learners.interface import Context, Floats, Plan, Positions, Round, StoredFields
 
 ENTROPY = 0.7
 BARRIER_PER_ROUND = 0.3
 BLOCK_GROWTH = 1.25
+URGENT = 0.2
 
 
 class SwitchingState(HybridState, frozen=True):
@@ -44,7 +47,11 @@ class SwitchingState(HybridState, frozen=True):
     """The scale at the start of the block."""
     latest_losses: Floats | None
     """`losses` with this block's outcomes so far, once it has any."""
+    block_probes: Floats | None
+    """The probes at the start of the block."""
     block: int
+    first_block: int
+    """Since the last restart."""
     length: int
     learned: int
     """How many of this block's `length` outcomes have come."""
@@ -62,7 +69,8 @@ def _from_v1(fields: StoredFields) -> StoredFields:
         swing="block_residual",
         norm="block_residual_norm",
     )
-    return fields | {"block_scale": loss_scale_from_v1(fields["block_scale"])}
+    fields["block_scale"] = loss_scale_from_v1(fields["block_scale"])
+    return with_fields(fields, block_probes=None, first_block=0)
 
 
 class Switching(HybridLearner[SwitchingState]):
@@ -78,7 +86,9 @@ class Switching(HybridLearner[SwitchingState]):
             losses=np.zeros_like(self.setup.prior),
             block_scale=UNKNOWN_SCALE,
             latest_losses=None,
+            block_probes=None,
             block=0,
+            first_block=0,
             length=1,
             learned=0,
             block_residual=0.0,
@@ -93,13 +103,39 @@ class Switching(HybridLearner[SwitchingState]):
         """Other arms mean another distribution, so the block ends here."""
         if origin.tolist() == list(range(len(state.losses))):
             return state
-        return super().adapt(self._next_block(state), origin)
+        state = super().adapt(self._next_block(state), origin)
+        return replace(state, block_probes=self._wanted_probes(state))
+
+    def probes(self, state: SwitchingState, context: Context | None) -> Floats | None:
+        return state.block_probes
+
+    def learn(self, state: SwitchingState, round: Round) -> SwitchingState:
+        """A block ends early if its arm is down, or if far other probes are now wanted."""
+        state = super().learn(replace(state, learned=state.learned + 1), round)
+        if state.learned >= state.length or round.observed[0] in state.down():
+            return self._next_block(state)
+        wanted, held = self._wanted_probes(state), state.block_probes
+        if wanted is not None and held is not None and abs(wanted - held).sum() > URGENT:
+            return self._next_block(state)
+        return state
+
+    def restart(self, state: SwitchingState, monitor: Monitor, shifts: Shifts) -> SwitchingState:
+        state = super().restart(state, monitor, shifts)
+        return self._next_block(
+            replace(
+                state,
+                latest_losses=None,
+                first_block=state.block,
+                block_residual=0.0,
+                block_residual_norm=state.scale.residual_norm,
+            )
+        )
 
     def plan(self, state: SwitchingState, eligible: Positions, context: Context | None) -> Plan:
         return Plan(super().plan(state, eligible, context).probabilities, state.block)
 
     def start_again(self, state: SwitchingState) -> SwitchingState:
-        return replace(self.start(), block=state.block)
+        return replace(self.start(), block=state.block, first_block=state.block, learned=1)
 
     def update(self, state: SwitchingState, round: Round, before: LossScale) -> SwitchingState:
         assert round.probabilities is not None
@@ -108,9 +144,7 @@ class Switching(HybridLearner[SwitchingState]):
         losses = with_absent_arms_charged(_latest(state), round, residual)
         weight = importance_weight(round.probabilities[0], len(losses), state.scale.count)
         losses[round.observed[0]] += weight * residual
-        learned, summed = state.learned + 1, state.block_residual + residual
-        state = replace(state, latest_losses=losses, learned=learned, block_residual=summed)
-        return state if learned < state.length else self._next_block(state)
+        return replace(state, latest_losses=losses, block_residual=state.block_residual + residual)
 
     def _next_block(self, state: SwitchingState) -> SwitchingState:
         return replace(
@@ -118,12 +152,20 @@ class Switching(HybridLearner[SwitchingState]):
             losses=_latest(state),
             block_scale=state.scale,
             latest_losses=None,
+            block_probes=self._wanted_probes(state),
             block=state.block + 1,
-            length=self._length(state.scale, state.block + 1),
+            length=self._length(state.scale, state.block + 1 - state.first_block),
             learned=0,
             block_residual=0.0,
             block_residual_norm=math.hypot(state.block_residual_norm, state.block_residual),
         )
+
+    def _wanted_probes(self, state: SwitchingState) -> Floats | None:
+        """An arm that is down has only one chance in each block, so that chance is larger."""
+        probes = super().probes(state, None)
+        if probes is not None:
+            probes[state.down()] *= state.length
+        return probes
 
     def _length(self, scale: LossScale, block: int) -> int:
         arms, cost = len(self.setup.prior), self.setup.switching_cost

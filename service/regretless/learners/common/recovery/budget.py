@@ -1,0 +1,55 @@
+"""A limit on restarts, because an adversary can time its changes so that every restart loses.
+
+While the regret against the best single arm is above the order of √(NT), they are at least the
+order of √T rounds apart. An arm that has flapped for a while thus comes back later, but it does.
+"""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from regretless.learners.common.arm_changes import carry
+from regretless.learners.common.estimators import importance_weight
+from regretless.learners.interface import Floats, Positions, State
+
+BUDGET = 0.25
+"""In units of the largest residual · √(arms · outcomes)."""
+SPACING = 25.0
+"""In units of √outcomes."""
+
+
+class Budget(State, frozen=True):
+    regrets: Floats
+    """Against each arm, estimated by importance weights."""
+    errors: Floats
+    """Their standard errors."""
+    largest: float
+    spent: float
+    """The regret at the last restart."""
+    restarted: int
+    """A count of outcomes."""
+
+    @staticmethod
+    def empty(arms: int) -> "Budget":
+        return Budget(np.zeros(arms), np.zeros(arms), 0.0, 0.0, 0)
+
+    def after(self, arm: int, residual: float, probability: float, outcomes: int) -> "Budget":
+        regrets, errors = self.regrets.copy(), self.errors.copy()
+        step = residual * (1 - importance_weight(probability, len(regrets), outcomes))
+        regrets[arm] = regrets.item(arm) + step
+        errors[arm] = math.hypot(errors.item(arm), step)
+        return Budget(regrets, errors, max(self.largest, abs(residual)), self.spent, self.restarted)
+
+    def after_restart(self, outcomes: int) -> "Budget | None":
+        """None if it cannot be afforded."""
+        regret = float((self.regrets - self.errors).max())
+        allowed = BUDGET * self.largest * math.sqrt(len(self.regrets) * outcomes)
+        is_spaced = outcomes - self.restarted > SPACING * math.sqrt(outcomes)
+        # Regret since the last restart is no fault of restarting, and may be the reason for one.
+        if min(regret, self.spent) > allowed and not is_spaced:
+            return None
+        return replace(self, spent=regret, restarted=outcomes)
+
+    def carried(self, origin: Positions) -> "Budget":
+        return replace(self, regrets=carry(self.regrets, origin), errors=carry(self.errors, origin))

@@ -1,0 +1,44 @@
+"""The arms that became worse, and what they were before."""
+
+from msgspec.structs import replace
+
+from regretless.learners.common.arm_changes import new_position
+from regretless.learners.common.recovery.records import Records
+from regretless.learners.interface import Positions, State
+
+DOWN = 1.0
+"""An arm is down while it is this many deviations worse."""
+FORGOTTEN = 0.05
+"""A fall is forgotten once no more of it is left than this many deviations."""
+RETURN_HAZARD = 0.42
+MILD_MEMORY = 800
+"""After this many outcomes, a fall that is no outage is more and more likely to last."""
+
+
+class Fall(State, frozen=True):
+    arm: int
+    former_mean: float
+    found: int
+    """A count of outcomes."""
+    is_down: bool
+    """If so, the arm is kept from the learner, and only probed."""
+
+    @staticmethod
+    def measured(arm: int, former_mean: float, found: int, records: Records) -> "Fall | None":
+        """None unless the arm is behind both its former self and the arms being played."""
+        depth = records.arms.means.item(arm) - max(former_mean, records.played)
+        if depth <= FORGOTTEN * records.deviation:
+            return None
+        return Fall(arm, former_mean, found, depth > DOWN * records.deviation)
+
+    def again(self, records: Records) -> "Fall | None":
+        return Fall.measured(self.arm, self.former_mean, self.found, records)
+
+    def hazard(self, outcomes: int) -> float:
+        """Of returning. The longer an outage has lasted, the longer it is likely to last."""
+        age = outcomes - self.found
+        return RETURN_HAZARD / (age + 50) / (1 if self.is_down else 1 + age / MILD_MEMORY)
+
+    def carried(self, origin: Positions) -> "Fall | None":
+        arm = new_position(self.arm, origin)
+        return None if arm is None else replace(self, arm=arm)

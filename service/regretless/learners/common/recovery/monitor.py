@@ -1,0 +1,187 @@
+"""What is known of every arm: how an outcome adds to it, and which arms it says to probe."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from regretless.learners.common.recovery.budget import Budget
+from regretless.learners.common.recovery.challenges import Challenges
+from regretless.learners.common.recovery.changes import Changes
+from regretless.learners.common.recovery.evidence import likelihood_ratio
+from regretless.learners.common.recovery.failures import Failures
+from regretless.learners.common.recovery.falls import DOWN, Fall
+from regretless.learners.common.recovery.level import Level
+from regretless.learners.common.recovery.records import Records
+from regretless.learners.common.recovery.trial import FalseAlarms, Trial
+from regretless.learners.interface import Floats, Positions, State
+
+IMPROVEMENT = 0.25
+"""The deviations by which an arm that improves is expected to beat those being played."""
+HAZARD = 0.03
+HAZARD_PER_IMPROVEMENT = 0.26
+"""Where arms have improved before, they are expected to again."""
+PROBING = 0.42
+MOST_COST = 10.0
+"""Times the gain. However dear its failures, an arm that is down is still probed."""
+LIKELY = 0.2
+"""The odds above which a challenge is under way."""
+FAILING_OUTCOMES = 200
+"""For this long into a trial, the suspect's outcomes are not taken as typical."""
+TRIAL_FADING = 0.999
+"""Of the odds, at each outcome, so that a trial ends even if some arms are never heard from."""
+LEADING_SHARE = 0.75
+
+
+class Monitor(State, frozen=True):
+    outcomes: int
+    level: Level
+    records: Records
+    challenges: Challenges
+    failures: Failures
+    trial: Trial | None
+    falls: tuple[Fall, ...]
+    improvements: int
+    false_alarms: FalseAlarms
+    budget: Budget
+    changes: Changes
+
+    @staticmethod
+    def start(arms: int, level: float) -> "Monitor":
+        return Monitor(
+            outcomes=0,
+            level=Level.at(level, 0.0),
+            records=Records.empty(arms),
+            challenges=Challenges.at(np.zeros(arms)),
+            failures=Failures.none(arms),
+            trial=None,
+            falls=(),
+            improvements=0,
+            false_alarms=FalseAlarms(0.0, 0.0, 0),
+            budget=Budget.empty(arms),
+            changes=Changes(0, 0, None),
+        )
+
+    @property
+    def arms(self) -> int:
+        return len(self.failures.ratios)
+
+    def carried(self, origin: Positions) -> "Monitor":
+        return replace(
+            self,
+            records=self.records.carried(origin),
+            challenges=self.challenges.carried(origin),
+            failures=self.failures.carried(origin),
+            trial=self.trial and self.trial.carried(origin),
+            falls=tuple(filter(None, (fall.carried(origin) for fall in self.falls))),
+            budget=self.budget.carried(origin),
+            changes=self.changes.carried(origin),
+        )
+
+    def fall_of(self, arm: int) -> Fall | None:
+        for fall in self.falls:
+            if fall.arm == arm:
+                return fall
+        return None
+
+    def down(self) -> list[int]:
+        return [fall.arm for fall in self.falls if fall.is_down]
+
+    def is_failing(self, arm: int) -> bool:
+        """Whether the arm seems to have just failed, which is not yet confirmed."""
+        if (
+            (trial := self.trial)
+            and trial.suspect == arm
+            and self.outcomes < trial.found + FAILING_OUTCOMES
+        ):
+            return self.level.usual - trial.level > DOWN * self.records.deviation
+        return self.failures.is_failing(arm)
+
+    def probes(self) -> Floats:
+        """Each arm's share of probes: its odds, times what it may gain over what it costs."""
+        records = self.records
+        least_gain = IMPROVEMENT * records.deviation
+        if least_gain < 1e-300:
+            return np.zeros(self.arms)
+        costs = np.maximum(records.excess(), 0.0)
+        gains: Floats | float = least_gain
+        if self.trial or self.falls:
+            gains = np.maximum(records.played - self._hopes(), least_gain)
+            down = self.down()
+            costs[down] = np.minimum(costs[down], MOST_COST * gains[down])
+        return self.challenges.odds * (PROBING * gains / (costs + gains / 10))
+
+    def hoped_shift(self, arm: int) -> float:
+        """How much better than its record the arm is if its challenge is right, in deviations."""
+        records = self.records
+        mean, deviation = records.expected(arm)
+        shift = max(mean - records.played, 0.0) + IMPROVEMENT * records.deviation
+        if self.trial or self.falls:
+            shift = max(shift, mean - self._hopes().item(arm))
+        return min(shift / deviation, 1e6) if deviation else 0.0
+
+    def after(self, arm: int, loss: float, probability: float | None, time: int) -> "Monitor":
+        """`probability` is None for an arm that was seen but not chosen."""
+        records, level, failures, budget = self.records, self.level, self.failures, self.budget
+        (mean, deviation), value = records.expected(arm), loss - level.now
+        is_up = not (self.falls and arm in self.down())
+        is_likely = self.challenges.odds.item(arm) > LIKELY
+
+        ratio = 0.0
+        if not self._is_incumbent(arm, probability, is_likely):
+            shift, error = self.hoped_shift(arm), (mean - value) / (deviation or math.inf)
+            # A failure that is only less bad than the last is no sign of a return.
+            ratio = likelihood_ratio(shift, error if is_up or error > shift / 2 else 0.0)
+        challenges = self.challenges.after(*self._hazards(), (arm, value, time), ratio)
+
+        if self.trial:
+            challenges = challenges.faded(TRIAL_FADING)
+
+        # In a trial the others are compared with the suspect, so it alone sets the level.
+        sets_level = is_up and (not self.trial or self.trial.suspect == arm)
+        if sets_level:
+            # A likely challenger's good outcomes are no sign that all arms have improved.
+            watched = 0.0 if is_likely else deviation
+            count = records.arms.counts.item(arm)
+            level = level.after(loss - mean, count / (count + 1), watched, time)
+        if is_up and deviation:
+            usual = self.level.usual
+            failures = failures.after(arm, (loss - mean - usual) / deviation, time, records, usual)
+        if probability is not None and probability < 1:
+            budget = budget.after(arm, value - records.played, probability, self.outcomes)
+        is_typical = sets_level and not self.is_failing(arm)
+        records = records.after(arm, value, is_typical, is_up and probability is not None)
+        return Monitor(
+            self.outcomes + 1,
+            level,
+            records,
+            challenges,
+            failures,
+            self.trial and self.trial.after(arm, loss),
+            self.falls,
+            self.improvements,
+            self.false_alarms,
+            budget,
+            self.changes.after(records, self.outcomes),
+        )
+
+    def _is_incumbent(self, arm: int, probability: float | None, is_likely: bool) -> bool:
+        """An arm with most of the traffic sets the level itself, and has nothing to challenge."""
+        if self.trial:
+            return self.trial.suspect == arm
+        return (probability or 0.0) >= LEADING_SHARE and not (is_likely or self.fall_of(arm))
+
+    def _hazards(self) -> tuple[float, list[tuple[int, float]]]:
+        """Every arm's chance of improving in this round, and each fallen arm's of returning."""
+        arms, now, falls = self.arms, self.outcomes, self.falls
+        hazard = (HAZARD + HAZARD_PER_IMPROVEMENT * self.improvements) / (arms**2 * (now + 500))
+        return hazard, [(fall.arm, fall.hazard(now) / len(falls)) for fall in falls]
+
+    def _hopes(self) -> Floats:
+        """The mean that each arm would have if it had returned, or had not risen with the level."""
+        hopes = np.full(self.arms, math.inf)
+        if trial := self.trial:
+            hopes = trial.before.means - (self.level.usual - trial.level)
+        for fall in self.falls:
+            hopes[fall.arm] = min(hopes[fall.arm], fall.former_mean)
+        return hopes

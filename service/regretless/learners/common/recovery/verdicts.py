@@ -1,0 +1,164 @@
+"""Acting on what the monitor knows: raising an alarm, ending a trial, or confirming a change."""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+from msgspec.structs import replace
+
+from regretless.learners.common.arm_means import ArmMeans
+from regretless.learners.common.recovery.challenges import Challenges
+from regretless.learners.common.recovery.changes import Change
+from regretless.learners.common.recovery.evidence import Cusum
+from regretless.learners.common.recovery.failures import Failures
+from regretless.learners.common.recovery.falls import Fall
+from regretless.learners.common.recovery.level import Level
+from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.trial import Trial
+
+# Odds, and likelihood ratios.
+CONFIRMED = 12.0
+RETURNED = 24.0
+REFUTED = 0.02
+"""For all the challenges of a trial together."""
+LEVEL_FALLING = 10.0
+
+LEAST_RECORD = 150.0
+"""With fewer outcomes than this behind it, a learner follows a mild rise by itself."""
+NOISE_PER_SHIFT = 0.25
+"""The least deviation to assume after a shift, as a part of it."""
+COUNT_KEPT = 40.0
+"""A former mean or level that holds again counts for this many outcomes."""
+
+Shifts: TypeAlias = dict[int, float]
+"""By how much some arms' losses now differ from those that the learner was taught."""
+
+
+def judge(monitor: Monitor, arm: int, loss: float, time: int) -> tuple[Monitor, Shifts | None]:
+    """After this outcome was recorded. Shifts, even empty ones, tell the learner to restart."""
+    records, level, odds = monitor.records, monitor.level, monitor.challenges.odds
+    if odds.item(arm) > CONFIRMED and _is_confirmed(monitor, arm):
+        if budget := monitor.budget.after_restart(monitor.outcomes):
+            return _confirmed(replace(monitor, budget=budget), arm)
+        others = odds * (np.arange(len(odds)) != arm)
+        return replace(monitor, challenges=monitor.challenges.with_odds(others)), None
+    if fall := monitor.fall_of(arm):
+        now = fall.again(records)
+        is_up_again = fall.is_down and not (now and now.is_down)
+        if is_up_again and (budget := monitor.budget.after_restart(monitor.outcomes)):
+            return _revised(replace(monitor, budget=budget), records.arms, {})
+        if is_up_again or not now:
+            falls = (now if each == fall else each for each in monitor.falls)
+            monitor = replace(monitor, falls=tuple(filter(None, falls)))
+    if monitor.failures.has_failed(arm):
+        return _failed(monitor, arm, loss, time), None
+    if run := level.alarm():
+        return _alarmed(monitor, arm, run), None
+    if monitor.trial and odds.sum() - sum(odds.item(f.arm) for f in monitor.falls) < REFUTED:
+        false_alarms = monitor.false_alarms.after(
+            abs(level.usual - monitor.trial.level), monitor.outcomes
+        )
+        return replace(monitor, trial=None, false_alarms=false_alarms), None
+    return monitor, None
+
+
+def _is_confirmed(monitor: Monitor, arm: int) -> bool:
+    has_fallen = monitor.fall_of(arm) is not None
+    if monitor.level.fall.ratio > LEVEL_FALLING and not has_fallen:
+        return False  # All arms may have improved.
+    # Evidence of a large shift comes quickly, so more of it is asked for.
+    needed = (RETURNED if has_fallen else CONFIRMED) * (1 + monitor.hoped_shift(arm) ** 2)
+    return monitor.challenges.odds.item(arm) > needed
+
+
+def _failed(monitor: Monitor, arm: int, loss: float, time: int) -> Monitor:
+    """An alarm for a sharp rise, whose first outcomes are taken out of the records again."""
+    if onset := monitor.failures.onset_of(arm):
+        level, time = replace(monitor.level, usual=onset.level), onset.time
+        monitor = replace(monitor, level=level, records=onset.restored(monitor.records))
+    error = loss - monitor.records.arms.means.item(arm) - monitor.level.usual
+    return _alarmed(monitor, arm, Cusum(1.0, 3, 3 * error, time))
+
+
+def _alarmed(monitor: Monitor, arm: int, run: Cusum) -> Monitor:
+    """Take the shift for one of all arms. If it was a rise, a trial tests that."""
+    shift, usual, before = run.total / run.count, monitor.level.usual, monitor.challenges.odds
+    means, arms = monitor.records.arms, len(before)
+    trial, odds = None, np.minimum(before, REFUTED / arms)
+    size = min(shift / (monitor.records.deviation or math.inf), 1e3)
+    if shift > 0 and means.counts.item(arm) * max(1.0, size * size) > LEAST_RECORD:
+        trial = monitor.trial or Trial(
+            arm, run.began, monitor.outcomes, usual, means, ArmMeans.empty(arms)
+        )
+        risen = means.means.item(arm) + usual + shift - trial.level
+        since = ArmMeans.empty(arms).after(arm, risen)
+        trial = replace(trial, suspect=arm, found=monitor.outcomes, since=since)
+        odds = np.maximum(before, monitor.false_alarms.odds_alone(shift, monitor.outcomes) / arms)
+        odds[arm] = 0.0
+    for fall in monitor.falls:
+        odds[fall.arm] = before[fall.arm]
+    return replace(
+        monitor,
+        level=Level.at(usual + shift, run.count),
+        records=monitor.records.after_shift(NOISE_PER_SHIFT * abs(shift)),
+        challenges=monitor.challenges.with_odds(odds),
+        failures=Failures.none(arms),
+        trial=trial,
+    )
+
+
+def _confirmed(monitor: Monitor, arm: int) -> tuple[Monitor, Shifts]:
+    """The arm's challenge has succeeded: it did not rise with the suspect, or it has improved."""
+    records = monitor.records
+    level, trial, fall = monitor.level, monitor.trial, monitor.fall_of(arm)
+    if trial and not fall:
+        before, level = trial.before, Level.at(trial.level, COUNT_KEPT)
+        means, changed = trial.verdict(np.maximum(records.deviations, records.deviation))
+        arm, began = trial.suspect, trial.began
+    else:
+        count, mean, began = monitor.challenges.since_change(arm)
+        before = records.arms.without(arm, count, mean)
+        means, changed = before.replaced(arm, count, mean), [arm]
+    former = {each: before.means.item(each) for each in changed}
+    change = Change(arm, before.counts.item(arm), former[arm], began, monitor.outcomes)
+
+    falls, is_return = monitor.falls, False
+    if fall and means.means.item(arm) < (fall.former_mean + former[arm]) / 2:
+        means, is_return = means.after(arm, fall.former_mean, COUNT_KEPT), True
+        falls = tuple(each for each in falls if each != fall)
+    improved = sum(means.means.item(each) < former[each] for each in changed) - is_return
+    monitor, shifts = _revised(
+        replace(
+            monitor,
+            level=level,
+            falls=falls,
+            improvements=monitor.improvements + improved,
+            changes=monitor.changes.found(change, is_return),
+        ),
+        means,
+        former,
+    )
+    if fall and fall.is_down and is_return:
+        shifts.pop(arm, None)  # The learner never saw it fall.
+    return monitor, shifts
+
+
+def _revised(monitor: Monitor, means: ArmMeans, former: dict[int, float]) -> tuple[Monitor, Shifts]:
+    """Start watching afresh from these means. `former` has the last of each arm that changed."""
+    records, arms = monitor.records.revised(means, former), monitor.arms
+    found = {
+        arm: Fall.measured(arm, mean, monitor.outcomes, records) for arm, mean in former.items()
+    }
+    found |= {fall.arm: fall.again(records) for fall in monitor.falls}
+    revised = replace(
+        monitor,
+        level=Level.at(monitor.level.now, monitor.level.count),
+        records=records,
+        challenges=Challenges.at(np.zeros(arms)),
+        failures=Failures.none(arms),
+        trial=None,
+        falls=tuple(filter(None, found.values())),
+    )
+    taught = former | {fall.arm: fall.former_mean for fall in monitor.falls if fall.is_down}
+    down = revised.down()
+    return revised, {arm: means.means.item(arm) - taught[arm] for arm in taught if arm not in down}

@@ -1,0 +1,205 @@
+"""Every learner that chooses among arms comes back after an outage, and follows change."""
+
+import numpy as np
+import pytest
+
+from regretless.learners.interface import NEW_ARM
+from regretless_client.sim.production import PRODUCTION, latencies
+from tests.learners.tables import (
+    TableEpisode,
+    adapted,
+    build,
+    changes,
+    coins,
+    noisy,
+    play,
+    reloaded,
+    shares,
+    trained,
+    unanswered,
+)
+from tests.support import play as loop
+
+BANDIT, CONTEXTUAL, BLEND, DUEL = "auto/bandit", "contextual/bandit", "auto/blend", "auto/duel"
+MONITORED = [BANDIT, CONTEXTUAL, "linear/bandit", "auto/slate", "auto/graph", "auto/switching"]
+ERROR_RATES = np.array([0.05, 0.25, 0.3, 0.35, 0.4])
+LATENCIES = np.array([200.0, 300.0, 330.0, 400.0, 420.0])
+
+
+def waits(rounds, load=1.0, seed=1):
+    means = np.broadcast_to(np.multiply.outer(load, LATENCIES), (rounds, len(LATENCIES)))
+    return latencies(means, np.random.default_rng(seed)).losses
+
+
+def in_batches(problem, table, eligible=lambda t: None):
+    """Which arms were played in each round, when decisions are made 20 at a time."""
+    episode = TableEpisode(problem, table, eligible, lambda t: None)
+    loop.play(loop.ServicePlayer(problem, episode), episode, len(table), batch=20)
+    return episode.played
+
+
+@pytest.mark.parametrize("key", [*MONITORED, DUEL, BLEND])
+@pytest.mark.parametrize("failure", ["errors", "timeouts"])
+def test_the_best_arm_loses_its_traffic_in_an_outage_and_leads_again_after_it(key, failure):
+    if key == BLEND:
+        table = noisy([0.0] * 5, 3800, deviation=[0.3, 1, 1, 1, 2])
+        table[1000:1800, 0] += 3 if failure == "errors" else 300
+    else:
+        table = coins(ERROR_RATES, 3800) if failure == "errors" else waits(3800)
+        table[1000:1800, 0] = 1 if failure == "errors" else 5000
+    first = in_batches(build(key, 5, unit=table.std()), table)[:, 0]
+    assert first[700:1000].mean() > 0.6
+    assert first[1400:1800].mean() < 0.2
+    assert first[3500:].mean() > 0.6
+
+
+def test_an_arm_whose_clicks_stop_for_a_while_comes_back():
+    table = -coins([0.3, 0.18, 0.15, 0.1], 4800)
+    table[2000:2800, 0] = 0
+    first = in_batches(build(BANDIT, 4), table)[:, 0]
+    assert first[2500:2800].mean() < 0.3 < 0.7 < first[4400:].mean()
+
+
+def test_a_model_is_probed_with_the_requests_that_it_used_to_win():
+    topics = np.random.default_rng(0).integers(4, size=4000)
+    table = coins(np.where(topics[:, None] == np.arange(4), 0.1, 0.7))
+    table[1200:2000, 0] = 1
+    played = play(
+        build(CONTEXTUAL, 4), table, context=lambda t: {"topic": "abcd"[topics[t]]}
+    ).played
+    first = np.where(topics == 0, played[:, 0], np.nan)
+    assert np.nanmean(first[1600:2000]) < 0.3 < 0.8 < np.nanmean(first[3500:])
+
+
+@pytest.mark.parametrize("key", MONITORED)
+def test_a_poor_arm_that_becomes_the_best_is_found(key):
+    table = np.vstack([noisy([0.2, 0.3, 0.5, 0.6], 1000), noisy([0.2, 0.3, 0.5, -0.3], 2500)])
+    assert play(build(key, 4), table).played[-300:, 3].mean() > 0.8
+
+
+@pytest.mark.parametrize("key", MONITORED)
+@pytest.mark.parametrize("case", ["burst", "wild first losses"])
+def test_a_few_timeouts_do_no_lasting_harm(key, case):
+    table = waits(2000)
+    if case == "burst":
+        table[500:520, 0] = 5000
+    else:
+        table[:2] = [[1e9], [3e9]]
+    assert play(build(key, 5, unit=100.0), table).played[-300:, 0].mean() > 0.7
+
+
+def test_an_outage_is_told_from_a_daily_cycle():
+    table = waits(9000, load=1 + 0.4 * np.sin(np.arange(9000) * 2 * np.pi / 2000))
+    table[6300:6900, 0] = 2000
+    first = in_batches(problem := build(BANDIT, 5), table)[:, 0]
+    assert first[6400:6900].mean() < 0.1 < 0.9 < first[8000:].mean()
+    assert changes(problem) == 2
+
+
+def test_two_arms_may_fail_at_once():
+    table = waits(3000)
+    table[1000:1600, :2] = 5000
+    played = in_batches(build(BANDIT, 5), table)
+    assert played[1200:1600, :2].sum(axis=1).mean() < 0.1 < 0.9 < played[2600:, 0].mean()
+
+
+def test_an_arm_that_flaps_is_avoided_while_it_is_down_and_leads_in_the_end():
+    table, rounds = waits(5000), np.arange(5000)
+    is_down = (rounds // 200 % 2 == 1) & (rounds > 1000) & (rounds < 3000)
+    table[is_down, 0] = 5000
+    first = in_batches(build(BANDIT, 5), table)[:, 0]
+    assert first[is_down].mean() < 0.2 < 0.9 < first[4500:].mean()
+
+
+def test_a_failed_arm_that_is_kept_out_until_it_is_mended_leads_again_at_once():
+    table = waits(6400)
+    table[1000:2000, 0] = 5000
+    played = in_batches(build(BANDIT, 5), table, lambda t: range(1200 <= t < 6000, 5))
+    assert played[6200:, 0].mean() > 0.8
+
+
+def test_an_outage_is_found_while_the_best_arm_is_kept_out():
+    table = waits(3600)
+    table[1500:2100, 1] = 5000
+    played = in_batches(build(BANDIT, 5), table, lambda t: range(t >= 500, 5))
+    assert played[1700:2100, 1].mean() < 0.1 < 0.5 < played[3200:, 1].mean()
+
+
+def test_the_only_eligible_arm_is_served_although_it_is_down():
+    table = waits(600)
+    table[500:, 0] = 5000
+    problem = trained(build(BANDIT, 5), table)
+    assert problem.state.down() == [0]
+    assert shares(problem, eligible=[0]) == pytest.approx([1])
+
+
+def test_a_trial_ends_although_one_arm_is_never_heard_from():
+    problem = trained(build(BANDIT, 3), noisy([0.1, 0.4, 0.5], 300))
+    for losses in noisy([1.1, 1.4, 1.5], 5000, seed=2):
+        [(decision_id, fields)] = unanswered(problem, [losses], eligible=[0, 1])
+        problem.answer(decision_id, fields)
+    assert problem.state.monitor.trial is None
+    assert shares(problem)[0] > 0.9
+
+
+@pytest.mark.parametrize("key", MONITORED)
+def test_nothing_is_forgotten_or_reported_when_all_arms_move_together(key):
+    problem, level = build(key, 4), np.repeat([0.0, 1.0, 0.3], 500)[:, None]
+    play(problem, noisy([0.1, 0.4, 0.5, 0.6], 1500) + level)
+    assert changes(problem) == 0
+    assert shares(problem)[0] > 0.9
+
+
+@pytest.mark.parametrize("origin", [[2, 0], [1, 2], [0, 1, 2, NEW_ARM]])
+@pytest.mark.parametrize("later", [[0.7, 0.8, 1.0, 1.0], [1.5, 0.2, 0.4, 0.6]], ids=["all", "one"])
+def test_arms_may_change_in_the_middle_of_a_trial_or_an_outage(origin, later):
+    problem, later = trained(build(BANDIT, 3), noisy([0.1, 0.2, 0.4], 500, 0.05)), np.array(later)
+    for losses in noisy(later[:3], 30, 0.05):
+        monitor = reloaded(problem).state.monitor
+        if not (monitor.falls if later[0] > 1 else monitor.trial):
+            play(problem, [losses])
+    assert monitor.trial or monitor.falls
+    changed = adapted(problem, build(BANDIT, len(origin)), origin)
+    play(changed, noisy(later[origin], 400, 0.05))
+    assert shares(changed).argmax() == later[origin].argmin()
+
+
+def test_a_change_is_reported_with_the_time_at_which_it_began():
+    problem, table, times = build(BANDIT, 3), noisy([0.1, 0.4, 0.5], 900), []
+    table[500:, 0] += 1
+    for losses in table:
+        times.append(problem.work.time)
+        play(problem, [losses])
+    count, began = problem.learner.changes(problem.state)
+    assert count == 1
+    assert times[500] <= began <= times[503]
+
+
+def test_many_arms_that_never_change_report_no_change():
+    assert changes(trained(build(BANDIT, 300), coins(np.linspace(0.3, 0.7, 300), 6000))) == 0
+
+
+def test_a_brief_burst_is_not_reported_as_a_change():
+    table = noisy([0.1, 0.4, 0.5], 1500)
+    table[500:510, 0] = 1.0
+    assert changes(trained(build(BANDIT, 3), table)) == 0
+
+
+def test_one_enormous_order_on_a_worse_arm_does_no_lasting_harm():
+    problem = trained(build(BANDIT, 2), -20 * coins([0.1, 0.03], 3000))
+    [(decision_id, _)] = unanswered(problem, [[0.0, 0.0]], eligible=[1])
+    problem.answer(decision_id, {"loss": -1e7})
+    assert play(problem, -20 * coins([0.1, 0.03], 5000, seed=2)).played[3000:, 0].mean() > 0.85
+
+
+def test_an_arm_with_no_order_yet_keeps_a_share_but_one_with_no_click_does_not():
+    wins = coins([0.1, 0.0], 1000)
+    orders = wins * np.random.default_rng(0).lognormal(3, 0.8, wins.shape)
+    played = [play(build(BANDIT, 2), -table).played[:, 1].sum() for table in (orders, wins)]
+    assert played[0] > 250 > 2 * played[1]
+
+
+@pytest.mark.slow
+def test_rare_large_orders_are_found_more_often_than_not():
+    tables = (PRODUCTION["jackpot"].draw(50_000, seed).losses for seed in range(8))
+    assert np.mean([in_batches(build(BANDIT, 2), table)[:, 1].mean() for table in tables]) > 0.55
