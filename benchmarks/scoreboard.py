@@ -5,12 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from benchmarks.families import FAMILIES
 from benchmarks.parallel import on_every_core
 from benchmarks.rivals import SquareCb, Thompson
+from regretless_client.sim.baselines import ForgettingThompson, GaussianThompson
 from regretless_client.sim.losses import LossEpisode, LossSequence, Oblivious, coin_flips
+from regretless_client.sim.production import PRODUCTION, outage_rounds
 from regretless_client.sim.recorded import recorded
 from regretless_client.sim.regret import Floats
 from regretless_client.sim.suite import OBLIVIOUS, SUITE
@@ -19,8 +23,13 @@ from tests.support.play import ServicePlayer, play, problem_for
 
 PHASE = 5000
 OUTLIER = 1e9
-LIBRARIES = {"Thompson": Thompson, "SquareCB": SquareCb}
-"""The players from other libraries. Any other name is one of the service's algorithms."""
+LIBRARIES: dict[str, Any] = {
+    "Thompson": Thompson,
+    "SquareCB": SquareCb,
+    "Gaussian Thompson": GaussianThompson,
+    "Forgetting Thompson": ForgettingThompson,
+}
+"""The rivals. Any other name is one of the service's algorithms."""
 
 
 def dynamic_regret(episode: LossEpisode) -> float:
@@ -41,12 +50,21 @@ def regret_in_last_phase(episode: LossEpisode) -> float:
     return float(regret[-1] - regret[-1 - PHASE])
 
 
+def rounds_to_return(episode: LossEpisode) -> float:
+    """From the end of the outage to the middle of the first 50 rounds that the best arm leads."""
+    dynamic = episode.regret().dynamic
+    is_best = np.diff(dynamic)[outage_rounds(len(dynamic)).stop - 1 :] == 0
+    leads = np.convolve(is_best, np.ones(50), "valid") >= 25
+    return float(leads.argmax() + 25 if leads.any() else len(is_best))
+
+
 @dataclass(frozen=True)
 class Race:
     world: Oblivious
     rounds: int = 50_000
     delay: int = 0
     score: Callable[[LossEpisode], float] = dynamic_regret
+    batch: int = 1
 
     def run(self, name: str, feedback: str, seed: int) -> float:
         episode = LossEpisode(self.world.arms, self.world.draw(self.rounds, seed), feedback)
@@ -54,7 +72,7 @@ class Race:
             player = LIBRARIES[name](self.world, episode, seed)
         else:
             player = ServicePlayer(problem_for(self.world, seed, feedback, name), episode)
-        play(player, episode, self.rounds, self.delay)
+        play(player, episode, self.rounds, self.delay, self.batch)
         return self.score(episode)
 
     def cut_to(self, max_rounds: int | None) -> "Race":
@@ -72,6 +90,7 @@ class Board:
     feedback: str
     rivals: Sequence[str] = ()
     with_geometric_mean: bool = False
+    in_percentiles: bool = False
 
 
 def _taking_turns(rounds: int, rng: np.random.Generator) -> LossSequence:
@@ -109,8 +128,23 @@ def boards(tables: tuple[Path, ...]) -> dict[str, Board]:
         for name, world in worlds.items()
     }
     late = {name: replace(race, delay=100) for name, race in suite.items()}
+    production = {name: Race(world, 20_000) for name, world in PRODUCTION.items()}
+    production["busy"] = replace(production["busy"], rounds=30_000, batch=10)
+    for name in "jackpot", "no-jackpot":
+        production[name] = replace(production[name], rounds=50_000, batch=20)
+    returns = {
+        name: Race(PRODUCTION[name], 20_000, score=rounds_to_return)
+        for name in ("outage", "timeout")
+    }
+    unseen = {name: Race(world, 15_000, batch=5) for name, world in FAMILIES.items()}
+    samplers = "Gaussian Thompson", "Forgetting Thompson"
     return {
-        "suite": Board(suite, "bandit", ("Thompson", "SquareCB"), with_geometric_mean=True),
+        "production": Board(production, "bandit", samplers, with_geometric_mean=True),
+        "return": Board(returns, "bandit", in_percentiles=True),
+        "families": Board(unseen, "bandit", samplers, with_geometric_mean=True),
+        "suite": Board(
+            suite, "bandit", ("Thompson", "SquareCB", *samplers), with_geometric_mean=True
+        ),
         "late": Board(late, "bandit", ("Thompson",), with_geometric_mean=True),
         "tables": Board(real, "bandit", ("Thompson", "SquareCB")),
         "stress": Board(stress, "bandit"),
@@ -135,6 +169,10 @@ def _cell(scores: Floats) -> str:
     return cell
 
 
+def _percentiles(scores: Floats) -> str:
+    return "median {:,.0f}; 95th percentile {:,.0f}".format(*np.percentile(scores, [50, 95]))
+
+
 def _print_row(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
@@ -153,7 +191,7 @@ def show(options: argparse.Namespace, board_name: str) -> None:
             calls = ((options, board_name, name, player, seed) for seed in seeds)
             scores.append(np.array(on_every_core(_score, calls)))
         means.append([column.mean() for column in scores])
-        _print_row(name, *map(_cell, scores))
+        _print_row(name, *map(_percentiles if board.in_percentiles else _cell, scores))
     if board.with_geometric_mean:
         _print_row("Geometric mean", *(f"{mean:.0f}" for mean in np.exp(np.log(means).mean(0))))
 
@@ -166,7 +204,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=32)
     parser.add_argument("--rival-seeds", type=int, default=4)
     parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--only-ours", action="store_true", help="leave out the other libraries")
+    parser.add_argument("--only-ours", action="store_true", help="leave out the rivals")
     parser.add_argument("--max-rounds", type=int, help="cut every race short, for a quick look")
     options = parser.parse_args()
     tables = tuple(sorted(options.tables.glob("*.csv"))) if options.tables else ()

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from regretless_client.sim.baselines import ForgettingThompson, GaussianThompson
 from regretless_client.sim.environment import Move
 from regretless_client.sim.failure import SimulationError
 from regretless_client.sim.production import PRODUCTION
@@ -8,6 +9,7 @@ from regretless_client.sim.reactive import Corruption, RockPaperScissors
 from regretless_client.sim.recorded import recorded
 from regretless_client.sim.suite import BERN8_MEANS, OBLIVIOUS, odd_phases
 from regretless_client.tables import Options, read
+from tests.support.play import play
 
 
 @pytest.mark.parametrize("name", [*OBLIVIOUS, *PRODUCTION])
@@ -89,3 +91,15 @@ def test_a_constant_table_still_has_a_range(tmp_path):
 def test_a_table_with_no_numbers_is_refused(tmp_path):
     with pytest.raises(SimulationError, match="no row with a number"):
         table(tmp_path, "date,a,b\n2024-01-01,,\n")
+
+
+def test_gaussian_thompson_learns_and_only_its_forgetting_form_follows_a_change():
+    def regret(player):
+        world = OBLIVIOUS["degrade"]
+        episode = world.start(15_000, 1, "bandit")
+        play(player(world, episode, 1), episode, 15_000)
+        return episode.regret().dynamic
+
+    plain, forgetting = regret(GaussianThompson), regret(ForgettingThompson)
+    assert max(plain[4999], forgetting[4999]) < 200  # An even split would have 700.
+    assert forgetting[-1] < plain[-1]

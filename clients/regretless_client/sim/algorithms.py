@@ -9,9 +9,10 @@ from regretless_client.sim.environment import Environment
 from regretless_client.sim.failure import SimulationError
 from regretless_client.sim.published import PUBLISHED_FEEDBACK, TAKE_A_HORIZON
 
-BASELINES = ("thompson", "uniform")
+_SAMPLERS = ("thompson", "gaussian-thompson", "forgetting-thompson")
+BASELINES = (*_SAMPLERS, "uniform")
 """Played in this process, not by the server."""
-_REQUIRED_FEEDBACK = {**PUBLISHED_FEEDBACK, "thompson": "bandit"}
+_REQUIRED_FEEDBACK = {**PUBLISHED_FEEDBACK, **dict.fromkeys(_SAMPLERS, "bandit")}
 _DEFAULT_RIVALS = {"bandit": ("tsallis-inf", "thompson"), "full": ("cbms", "hedge", "ftl")}
 
 

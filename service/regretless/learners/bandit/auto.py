@@ -60,6 +60,7 @@ def _from_v1(fields: StoredFields) -> StoredFields:
     deviation = fields["scale"]["residual_norm"] / math.sqrt(fields["scale"]["count"] or 1)
     limit = 2.25 * deviation * np.sqrt(len(rounds) * rounds)
     added = np.clip(0.75 * (rounds * as_array(plain["means"]) - weighted), 0.0, limit)
+    added -= (weighted + added).min() - weighted.min()  # The regret, and so β, stay as they were.
     estimates |= {"weighted": weighted + added, "eligible_rounds": 0 * rounds}
     return with_fields(fields, estimates=estimates, wins={"counts": 0 * rounds, "largest": 0.0})
 
