@@ -26,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="A,B",
         help="the server's learners, with any options (hedge:rate=0.1), and the local baselines "
-        "thompson and uniform (default: a line-up that suits the environment)",
+        "thompson, gaussian-thompson, forgetting-thompson and uniform "
+        "(default: a line-up that suits the environment)",
     )
     play(
         "--rounds",
