@@ -103,6 +103,16 @@ def test_two_arms_may_fail_at_once():
     assert played[1200:1600, :2].sum(axis=1).mean() < 0.1 < 0.9 < played[2600:, 0].mean()
 
 
+@pytest.mark.parametrize("earlier", [1, 6])
+def test_an_arm_comes_back_from_an_outage_just_like_earlier_ones_of_all_arms(earlier):
+    table = waits(6500)
+    for start in range(500, 500 + 400 * earlier, 400):
+        table[start : start + 150] = 5000
+    table[3500:4500, 0] = 5000
+    first = in_batches(build(BANDIT, 5), table)[:, 0]
+    assert first[4200:4500].mean() < 0.2 < 0.5 < first[6000:].mean()
+
+
 def test_an_arm_that_flaps_is_avoided_while_it_is_down_and_leads_in_the_end():
     table, rounds = waits(5000), np.arange(5000)
     is_down = (rounds // 200 % 2 == 1) & (rounds > 1000) & (rounds < 3000)

@@ -40,6 +40,8 @@ class Monitor(State, frozen=True):
     challenges: Challenges
     failures: Failures
     trial: Trial | None
+    closed_trial: Trial | None
+    """One that found nothing, for as long as the level stays where it rose to."""
     falls: tuple[Fall, ...]
     improvements: int
     false_alarms: FalseAlarms
@@ -55,6 +57,7 @@ class Monitor(State, frozen=True):
             challenges=Challenges.at(np.zeros(arms)),
             failures=Failures.none(arms),
             trial=None,
+            closed_trial=None,
             falls=(),
             improvements=0,
             false_alarms=FalseAlarms(0.0, 0.0, 0),
@@ -73,6 +76,7 @@ class Monitor(State, frozen=True):
             challenges=self.challenges.carried(origin),
             failures=self.failures.carried(origin),
             trial=self.trial and self.trial.carried(origin),
+            closed_trial=self.closed_trial and self.closed_trial.carried(origin),
             falls=tuple(filter(None, (fall.carried(origin) for fall in self.falls))),
             budget=self.budget.carried(origin),
             changes=self.changes.carried(origin),
@@ -158,6 +162,7 @@ class Monitor(State, frozen=True):
             challenges,
             failures,
             self.trial and self.trial.after(arm, loss),
+            self.closed_trial,
             self.falls,
             self.improvements,
             self.false_alarms,

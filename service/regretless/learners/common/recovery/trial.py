@@ -13,6 +13,8 @@ PRIOR_ODDS = 1.9
 """That the arm rose alone."""
 BACKOFF = 4.0
 """How much each false alarm lowers the log odds of later alarms of its size."""
+SHARP_RETRIALS = 2
+"""The trial of a sharp rise is short, so this many false alarms lower nothing."""
 MEMORY = 20_000
 """The outcomes over which a false alarm is forgotten."""
 CHANGED = (-1.7, 3.0)
@@ -63,10 +65,11 @@ class FalseAlarms(State, frozen=True):
         count = self._recent(outcomes) + 1
         return FalseAlarms(count, self.size + (size - self.size) / count, outcomes)
 
-    def odds_alone(self, size: float, outcomes: int) -> float:
+    def odds_alone(self, size: float, is_sharp: bool, outcomes: int) -> float:
         """A daily cycle soon starts no more trials, but a far larger rise still does."""
         likeness = 1.0 if size <= self.size else (self.size / size) ** 4
-        return PRIOR_ODDS * math.exp(-BACKOFF * self._recent(outcomes) * likeness)
+        alike = max(0.0, self._recent(outcomes) * likeness - SHARP_RETRIALS * is_sharp)
+        return PRIOR_ODDS * math.exp(-BACKOFF * alike)
 
     def _recent(self, outcomes: int) -> float:
         return self.count * math.exp((self.last - outcomes) / MEMORY)

@@ -11,7 +11,7 @@ from regretless.learners.common.recovery.challenges import Challenges
 from regretless.learners.common.recovery.changes import Change
 from regretless.learners.common.recovery.evidence import Cusum
 from regretless.learners.common.recovery.failures import Failures
-from regretless.learners.common.recovery.falls import Fall
+from regretless.learners.common.recovery.falls import DOWN, Fall
 from regretless.learners.common.recovery.level import Level
 from regretless.learners.common.recovery.monitor import Monitor
 from regretless.learners.common.recovery.trial import Trial
@@ -58,7 +58,9 @@ def judge(monitor: Monitor, arm: int, loss: float, time: int) -> tuple[Monitor, 
         false_alarms = monitor.false_alarms.after(
             abs(level.usual - monitor.trial.level), monitor.outcomes
         )
-        return replace(monitor, trial=None, false_alarms=false_alarms), None
+        return replace(
+            monitor, trial=None, closed_trial=monitor.trial, false_alarms=false_alarms
+        ), None
     return monitor, None
 
 
@@ -93,7 +95,9 @@ def _alarmed(monitor: Monitor, arm: int, run: Cusum) -> Monitor:
         risen = means.means.item(arm) + usual + shift - trial.level
         since = ArmMeans.empty(arms).after(arm, risen)
         trial = replace(trial, suspect=arm, found=monitor.outcomes, since=since)
-        odds = np.maximum(before, monitor.false_alarms.odds_alone(shift, monitor.outcomes) / arms)
+        odds = np.maximum(
+            before, monitor.false_alarms.odds_alone(shift, size > DOWN, monitor.outcomes) / arms
+        )
         odds[arm] = 0.0
     for fall in monitor.falls:
         odds[fall.arm] = before[fall.arm]
@@ -104,13 +108,18 @@ def _alarmed(monitor: Monitor, arm: int, run: Cusum) -> Monitor:
         challenges=monitor.challenges.with_odds(odds),
         failures=Failures.none(arms),
         trial=trial,
+        closed_trial=None,
     )
 
 
 def _confirmed(monitor: Monitor, arm: int) -> tuple[Monitor, Shifts]:
     """The arm's challenge has succeeded: it did not rise with the suspect, or it has improved."""
     records = monitor.records
-    level, trial, fall = monitor.level, monitor.trial, monitor.fall_of(arm)
+    level, trial, fall = (
+        monitor.level,
+        monitor.trial or _reopened(monitor, arm),
+        monitor.fall_of(arm),
+    )
     if trial and not fall:
         before, level = trial.before, Level.at(trial.level, COUNT_KEPT)
         means, changed = trial.verdict(np.maximum(records.deviations, records.deviation))
@@ -143,6 +152,20 @@ def _confirmed(monitor: Monitor, arm: int) -> tuple[Monitor, Shifts]:
     return monitor, shifts
 
 
+def _reopened(monitor: Monitor, arm: int) -> Trial | None:
+    """The closed trial, if the arm only seems to have improved because it never rose."""
+    if not (trial := monitor.closed_trial) or trial.suspect == arm:
+        return None
+    count, mean, _ = monitor.challenges.since_change(arm)
+    rise, before = monitor.level.usual - trial.level, trial.before.means
+    if not rise / 2 < before.item(arm) - mean < rise * 2:
+        return None
+    since = ArmMeans.empty(monitor.arms).replaced(arm, count, mean + rise)
+    return replace(
+        trial, since=since.replaced(trial.suspect, count, before.item(trial.suspect) + rise)
+    )
+
+
 def _revised(monitor: Monitor, means: ArmMeans, former: dict[int, float]) -> tuple[Monitor, Shifts]:
     """Start watching afresh from these means. `former` has the last of each arm that changed."""
     records, arms = monitor.records.revised(means, former), monitor.arms
@@ -157,6 +180,7 @@ def _revised(monitor: Monitor, means: ArmMeans, former: dict[int, float]) -> tup
         challenges=Challenges.at(np.zeros(arms)),
         failures=Failures.none(arms),
         trial=None,
+        closed_trial=None,
         falls=tuple(filter(None, found.values())),
     )
     taught = former | {fall.arm: fall.former_mean for fall in monitor.falls if fall.is_down}
