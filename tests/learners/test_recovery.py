@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from regretless.learners.interface import NEW_ARM
 from regretless_client.sim.production import PRODUCTION, latencies
@@ -11,6 +12,7 @@ from tests.learners.tables import (
     build,
     changes,
     coins,
+    import_round,
     noisy,
     play,
     reloaded,
@@ -73,7 +75,9 @@ def test_a_model_is_probed_with_the_requests_that_it_used_to_win():
 
 @pytest.mark.parametrize("key", MONITORED)
 def test_a_poor_arm_that_becomes_the_best_is_found(key):
-    table = np.vstack([noisy([0.2, 0.3, 0.5, 0.6], 1000), noisy([0.2, 0.3, 0.5, -0.3], 2500)])
+    table = np.vstack(
+        [noisy([0.2, 0.3, 0.4, 0.4], 1000, 0.3), noisy([0.2, 0.3, 0.4, -0.3], 2500, 0.3)]
+    )
     assert play(build(key, 4), table).played[-300:, 3].mean() > 0.8
 
 
@@ -111,6 +115,35 @@ def test_an_arm_comes_back_from_an_outage_just_like_earlier_ones_of_all_arms(ear
     table[3500:4500, 0] = 5000
     first = in_batches(build(BANDIT, 5), table)[:, 0]
     assert first[4200:4500].mean() < 0.2 < 0.5 < first[6000:].mean()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_outage_is_two_changes_whatever_the_draws(seed):
+    table = waits(3600, seed=seed)[:, [0, 1, 3]]
+    table[1000:1600, 0] = 5000
+    assert in_batches(problem := build(BANDIT, 3, seed=seed), table)[3300:, 0].mean() > 0.8
+    assert changes(problem) == 2
+
+
+@pytest.mark.parametrize("before", ["nothing", "history", "upgrade"])
+def test_an_outage_that_began_before_the_monitor_did_ends_too(before):
+    problem, table = build(BANDIT, 5), waits(4000)
+    if before == "history":
+        for losses in waits(100, seed=2):
+            for arm, loss in enumerate(losses.tolist()):
+                import_round(problem, arm=str(arm), loss=loss)
+    elif before == "upgrade":
+        problem.state = replace(trained(problem, waits(2000, seed=2)).state, monitor=None)
+    table[:800, 0] = 5000
+    first = in_batches(problem, table)[:, 0]
+    assert first[100:800].mean() < 0.1 < 0.8 < first[3500:].mean()
+
+
+def test_the_leader_leads_soon_after_every_arm_has_timed_out():
+    table = waits(2400)
+    table[1500:1900] = 5000
+    assert in_batches(problem := build(BANDIT, 5), table)[2100:, 0].mean() > 0.9
+    assert changes(problem) == 0
 
 
 def test_an_arm_that_flaps_is_avoided_while_it_is_down_and_leads_in_the_end():

@@ -36,6 +36,7 @@ class RareWins(State, frozen=True):
         return RareWins(counts, max(self.largest, -residual))
 
     def probes(self, records: Records, scale: LossScale) -> Floats | float:
+        # Equal wins differ a little as the level moves, which the tenth allows for.
         to_come = WINS_TO_COME * (self.largest - 1.1 * scale.lower_tail)
         if to_come <= 0 or scale.lower_tail <= RARE * scale.deviation:
             return 0.0

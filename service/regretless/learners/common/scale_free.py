@@ -22,7 +22,9 @@ from regretless.learners.common.loss_scale import (
     check_first_losses,
     loss_scale_from_v1,
 )
+from regretless.learners.common.recovery.level import Level
 from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.records import Records
 from regretless.learners.common.recovery.verdicts import Shifts, judge
 from regretless.learners.common.upgrades import renamed, with_fields
 from regretless.learners.interface import (
@@ -40,7 +42,8 @@ MOST_PROBING = 0.65
 """The share of decisions that probes may take."""
 MOST_WATCHED = 4
 """The outcomes of one round that the monitor sees, which bounds its cost."""
-RARE = 0.2
+COUNT_INHERITED = 50.0
+UNLIKELY = 0.2
 """An arm chosen with a lower probability than this is watched before the others."""
 
 UNSCALED: tuple[LossScale, FirstLosses, None] = (UNKNOWN_SCALE, (), None)
@@ -102,13 +105,15 @@ class ScaleFreeLearner(Learner[S, O]):
         assert round.probabilities is not None
         chances = dict(zip(round.chosen, round.probabilities, strict=True))
         outcomes = [
-            (arm, state.scale.clipped(loss), chances.get(arm))
+            (arm, _clipped(state, arm, loss), chances.get(arm))
             for arm, loss in zip(round.observed, round.losses, strict=True)
         ]
         if len(outcomes) > MOST_WATCHED:
             # A multiple of the golden ratio falls in step with no number of outcomes.
             turn = int((state.monitor.outcomes if state.monitor else 0) * 0.618 % 1 * len(outcomes))
-            outcomes = sorted(outcomes[turn:] + outcomes[:turn], key=lambda x: (x[2] or 1) >= RARE)
+            outcomes = sorted(
+                outcomes[turn:] + outcomes[:turn], key=lambda x: (x[2] or 1) >= UNLIKELY
+            )
         return outcomes[:MOST_WATCHED]
 
     def adapt(self, state: S, origin: Positions) -> S:
@@ -141,15 +146,16 @@ class ScaleFreeLearner(Learner[S, O]):
         if state.first_extremes is not None:
             state = self._checked(state, round)
         watched = [] if round.probabilities is None else self.watched(state, round)
+        before = state.scale
         if taught := _without_down(round, state.down()):
-            loss, before = self.own_loss(state, taught), state.scale
+            loss = self.own_loss(state, taught)
             if self.takes_counts and round.probabilities is None:  # Such history has no order.
                 scale = before.pooled(loss, round.count)
             else:
                 scale = before.after(loss, self.level_step_size)
             state = self.update(replace(state, scale=scale), taught, before)
         for arm, loss, probability in watched:
-            monitor = state.monitor or Monitor.start(len(self.setup.prior), loss)
+            monitor = state.monitor or self._first_monitor(before, arm, loss)
             monitor, shifts = monitor.after(arm, loss, probability, round.time), None
             if self.options.recover:
                 monitor, shifts = judge(monitor, arm, loss, round.time)
@@ -162,6 +168,14 @@ class ScaleFreeLearner(Learner[S, O]):
         changes = state.monitor and state.monitor.changes
         return (changes.count, changes.latest) if changes else (0, 0)
 
+    def _first_monitor(self, scale: LossScale, arm: int, loss: float) -> Monitor:
+        """After history or an upgrade, the scale says what the arm being played usually loses."""
+        arms = len(self.setup.prior)
+        if scale.count < COUNT_INHERITED or self.uses_context:
+            return Monitor.start(Records.empty(arms), Level.at(loss, 0.0))
+        records = Records.of_one(arms, arm, COUNT_INHERITED, scale.deviation)
+        return Monitor.start(records, Level.at(scale.level, COUNT_INHERITED))
+
     def _checked(self, state: S, round: Round) -> S:
         assert state.first_extremes is not None
         loss = self.own_loss(state, round)
@@ -171,6 +185,14 @@ class ScaleFreeLearner(Learner[S, O]):
         if corrected:
             state = replace(self.start_again(state), scale=corrected)
         return replace(state, first_extremes=extremes)
+
+
+def _clipped(state: ScaledState, arm: int, loss: float) -> float:
+    """The scale knows nothing of an arm that is down, whose failures are as large as its record."""
+    clipped = state.scale.clipped(loss)
+    if clipped < loss and (monitor := state.monitor) and arm in monitor.down():
+        return max(clipped, min(loss, monitor.level.now + monitor.records.arms.means.item(arm)))
+    return clipped
 
 
 def _without_down(round: Round, down: list[int]) -> Round | None:

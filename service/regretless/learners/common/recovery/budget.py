@@ -1,7 +1,7 @@
 """A limit on restarts, because an adversary can time its changes so that every restart loses.
 
-While the regret against the best single arm is above the order of √(NT), they are at least the
-order of √T rounds apart. An arm that has flapped for a while thus comes back later, but it does.
+While the regret against the best single arm is above the order of √(NT), restarts are spaced by the
+order of √T rounds. An arm that has flapped for a while thus comes back later, but it does.
 """
 
 import math

@@ -16,8 +16,13 @@ from regretless.learners.interface import NEW_ARM, Floats, Positions, State
 
 class Challenges(State, frozen=True):
     table: Floats
-    """A column for each arm. Its rows are the odds; their part that outcomes have weighed; and the
-    weighted sums of those outcomes' count, of their values, and of the first one's time."""
+    """A column for each arm, and five rows:
+
+    - odds;
+    - seen: the part of the odds for changes that at least one outcome has followed;
+    - count, total and began: the weighted sums of those outcomes' number, of their values, and of
+      the first one's time.
+    """
 
     @staticmethod
     def at(odds: Floats) -> "Challenges":

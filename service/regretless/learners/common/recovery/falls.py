@@ -1,5 +1,6 @@
 """The arms that became worse, and what they were before."""
 
+import numpy as np
 from msgspec.structs import replace
 
 from regretless.learners.common.arm_changes import new_position
@@ -8,9 +9,15 @@ from regretless.learners.interface import Positions, State
 
 DOWN = 1.0
 """An arm is down while it is this many deviations worse."""
+OUTAGE = 5.0
+"""So many deviations are more than an ordinary change."""
+OUTLYING = 4.0
+"""Times the median gap between the arms."""
 FORGOTTEN = 0.05
 """A fall is forgotten once no more of it is left than this many deviations."""
 RETURN_HAZARD = 0.42
+SHORTEST = 50
+"""The outcomes for which even a new outage is expected to last."""
 MILD_MEMORY = 800
 """After this many outcomes, a fall that is no outage is more and more likely to last."""
 
@@ -32,13 +39,24 @@ class Fall(State, frozen=True):
         return Fall(arm, former_mean, found, depth > DOWN * records.deviation)
 
     def again(self, records: Records) -> "Fall | None":
-        return Fall.measured(self.arm, self.former_mean, self.found, records)
+        """An arm that the learner has seen fall is never taken from it later."""
+        fall = Fall.measured(self.arm, self.former_mean, self.found, records)
+        return fall and replace(fall, is_down=fall.is_down and self.is_down)
 
     def hazard(self, outcomes: int) -> float:
         """Of returning. The longer an outage has lasted, the longer it is likely to last."""
         age = outcomes - self.found
-        return RETURN_HAZARD / (age + 50) / (1 if self.is_down else 1 + age / MILD_MEMORY)
+        return RETURN_HAZARD / (age + SHORTEST) / (1 if self.is_down else 1 + age / MILD_MEMORY)
 
     def carried(self, origin: Positions) -> "Fall | None":
         arm = new_position(self.arm, origin)
         return None if arm is None else replace(self, arm=arm)
+
+
+def presumed_falls(records: Records, known: tuple[Fall, ...], outcomes: int) -> tuple[Fall, ...]:
+    """For arms so far behind the rest that they must have been failing before they were watched."""
+    excess = records.excess()
+    usual = np.sort(excess[records.arms.counts > 0])
+    limit = max(OUTAGE * records.deviation, OUTLYING * usual.item((len(usual) - 1) // 2))
+    arms = set(np.flatnonzero(excess > limit).tolist()) - {fall.arm for fall in known}
+    return tuple(Fall(arm, records.played, outcomes, is_down=False) for arm in sorted(arms))

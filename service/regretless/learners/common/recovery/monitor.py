@@ -22,8 +22,8 @@ HAZARD = 0.03
 HAZARD_PER_IMPROVEMENT = 0.26
 """Where arms have improved before, they are expected to again."""
 PROBING = 0.42
-MOST_COST = 10.0
-"""Times the gain. However dear its failures, an arm that is down is still probed."""
+LEAST_COST, MOST_COST = 0.1, 10.0
+"""Of a probe, in gains. The upper limit is for a fallen arm, however dear its failures are."""
 LIKELY = 0.2
 """The odds above which a challenge is under way."""
 FAILING_OUTCOMES = 200
@@ -31,6 +31,9 @@ FAILING_OUTCOMES = 200
 TRIAL_FADING = 0.999
 """Of the odds, at each outcome, so that a trial ends even if some arms are never heard from."""
 LEADING_SHARE = 0.75
+THIN_RECORD = 10
+SETTLING = 500
+"""Added to the age in the hazard, since a young learner explores enough by itself."""
 
 
 class Monitor(State, frozen=True):
@@ -49,11 +52,12 @@ class Monitor(State, frozen=True):
     changes: Changes
 
     @staticmethod
-    def start(arms: int, level: float) -> "Monitor":
+    def start(records: Records, level: Level) -> "Monitor":
+        arms = len(records.deviations)
         return Monitor(
             outcomes=0,
-            level=Level.at(level, 0.0),
-            records=Records.empty(arms),
+            level=level,
+            records=records,
             challenges=Challenges.at(np.zeros(arms)),
             failures=Failures.none(arms),
             trial=None,
@@ -111,14 +115,14 @@ class Monitor(State, frozen=True):
         gains: Floats | float = least_gain
         if self.trial or self.falls:
             gains = np.maximum(records.played - self._hopes(), least_gain)
-            down = self.down()
-            costs[down] = np.minimum(costs[down], MOST_COST * gains[down])
-        return self.challenges.odds * (PROBING * gains / (costs + gains / 10))
+            fallen = [fall.arm for fall in self.falls]
+            costs[fallen] = np.minimum(costs[fallen], MOST_COST * gains[fallen])
+        return self.challenges.odds * (PROBING * gains / (costs + LEAST_COST * gains))
 
     def hoped_shift(self, arm: int) -> float:
         """How much better than its record the arm is if its challenge is right, in deviations."""
         records = self.records
-        mean, deviation = records.expected(arm)
+        mean, deviation = self._challenged(arm)
         shift = max(mean - records.played, 0.0) + IMPROVEMENT * records.deviation
         if self.trial or self.falls:
             shift = max(shift, mean - self._hopes().item(arm))
@@ -133,7 +137,8 @@ class Monitor(State, frozen=True):
 
         ratio = 0.0
         if not self._is_incumbent(arm, probability, is_likely):
-            shift, error = self.hoped_shift(arm), (mean - value) / (deviation or math.inf)
+            record, noise = self._challenged(arm)
+            shift, error = self.hoped_shift(arm), (record - value) / (noise or math.inf)
             # A failure that is only less bad than the last is no sign of a return.
             ratio = likelihood_ratio(shift, error if is_up or error > shift / 2 else 0.0)
         challenges = self.challenges.after(*self._hazards(), (arm, value, time), ratio)
@@ -170,6 +175,14 @@ class Monitor(State, frozen=True):
             self.changes.after(records, self.outcomes),
         )
 
+    def _challenged(self, arm: int) -> tuple[float, float]:
+        """The mean that the arm's challenge must beat, and the deviation of an outcome."""
+        mean, deviation = self.records.expected(arm)
+        if self.trial and self.trial.before.counts.item(arm) < THIN_RECORD:
+            # The trial's own outcomes would soon swamp such a record, and hide the difference.
+            return self.trial.before.means.item(arm), max(deviation, 1.4 * self.records.deviation)
+        return mean, deviation
+
     def _is_incumbent(self, arm: int, probability: float | None, is_likely: bool) -> bool:
         """An arm with most of the traffic sets the level itself, and has nothing to challenge."""
         if self.trial:
@@ -179,7 +192,9 @@ class Monitor(State, frozen=True):
     def _hazards(self) -> tuple[float, list[tuple[int, float]]]:
         """Every arm's chance of improving in this round, and each fallen arm's of returning."""
         arms, now, falls = self.arms, self.outcomes, self.falls
-        hazard = (HAZARD + HAZARD_PER_IMPROVEMENT * self.improvements) / (arms**2 * (now + 500))
+        hazard = (HAZARD + HAZARD_PER_IMPROVEMENT * self.improvements) / (
+            arms**2 * (now + SETTLING)
+        )
         return hazard, [(fall.arm, fall.hazard(now) / len(falls)) for fall in falls]
 
     def _hopes(self) -> Floats:

@@ -32,6 +32,11 @@ class Records(State, frozen=True):
     def empty(arms: int) -> "Records":
         return Records(ArmMeans.empty(arms), np.zeros(arms), 0.0, 0.0, 0.0, 0.0)
 
+    @staticmethod
+    def of_one(arms: int, arm: int, count: float, deviation: float) -> "Records":
+        means = ArmMeans.empty(arms).replaced(arm, count, 0.0)
+        return Records(means, np.zeros(arms), 0.0, deviation, count, deviation)
+
     def expected(self, arm: int) -> tuple[float, float]:
         """The mean of the arm's next outcome, and its deviation, which is 0 if that is unknown."""
         count = self.arms.counts.item(arm)

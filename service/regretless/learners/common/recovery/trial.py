@@ -17,7 +17,7 @@ SHARP_RETRIALS = 2
 """The trial of a sharp rise is short, so this many false alarms lower nothing."""
 MEMORY = 20_000
 """The outcomes over which a false alarm is forgotten."""
-CHANGED = (-1.7, 3.0)
+CHANGED = (-1.7, 6.0)
 """A fall or a rise of so many standard errors shows that another arm has changed as well."""
 
 
@@ -28,7 +28,8 @@ class Trial(State, frozen=True):
     found: int
     """A count of outcomes."""
     level: float
-    """Before the rise."""
+    deviation: float
+    """Both are from before the rise."""
     before: ArmMeans
     since: ArmMeans
     """Above that same level."""

@@ -11,7 +11,7 @@ from regretless.learners.common.recovery.challenges import Challenges
 from regretless.learners.common.recovery.changes import Change
 from regretless.learners.common.recovery.evidence import Cusum
 from regretless.learners.common.recovery.failures import Failures
-from regretless.learners.common.recovery.falls import DOWN, Fall
+from regretless.learners.common.recovery.falls import DOWN, OUTAGE, Fall, presumed_falls
 from regretless.learners.common.recovery.level import Level
 from regretless.learners.common.recovery.monitor import Monitor
 from regretless.learners.common.recovery.trial import Trial
@@ -23,11 +23,16 @@ REFUTED = 0.02
 """For all the challenges of a trial together."""
 LEVEL_FALLING = 10.0
 
+SURVEY_INTERVAL = 64
+SHORTEST_OUTAGE, LONGEST_OUTAGE = 60, 5000
+"""In outcomes. A briefer rise of all arms is taken for noise, and a longer one for the norm."""
+FAILURE_COUNT = 3
+"""The outcomes that a first estimate of a failure counts for."""
 LEAST_RECORD = 150.0
 """With fewer outcomes than this behind it, a learner follows a mild rise by itself."""
 NOISE_PER_SHIFT = 0.25
 """The least deviation to assume after a shift, as a part of it."""
-COUNT_KEPT = 40.0
+COUNT_RESUMED = 40.0
 """A former mean or level that holds again counts for this many outcomes."""
 
 Shifts: TypeAlias = dict[int, float]
@@ -52,6 +57,8 @@ def judge(monitor: Monitor, arm: int, loss: float, time: int) -> tuple[Monitor, 
             monitor = replace(monitor, falls=tuple(filter(None, falls)))
     if monitor.failures.has_failed(arm):
         return _failed(monitor, arm, loss, time), None
+    if level.fall.ratio > LEVEL_FALLING and (resumed := _after_outage_of_all(monitor, arm, loss)):
+        return resumed
     if run := level.alarm():
         return _alarmed(monitor, arm, run), None
     if monitor.trial and odds.sum() - sum(odds.item(f.arm) for f in monitor.falls) < REFUTED:
@@ -61,13 +68,41 @@ def judge(monitor: Monitor, arm: int, loss: float, time: int) -> tuple[Monitor, 
         return replace(
             monitor, trial=None, closed_trial=monitor.trial, false_alarms=false_alarms
         ), None
+    if monitor.outcomes % SURVEY_INTERVAL == 0 and records.deviation and not monitor.trial:
+        falls = monitor.falls + presumed_falls(records, monitor.falls, monitor.outcomes)
+        return replace(monitor, falls=falls), None
     return monitor, None
+
+
+def _outage_of_all(monitor: Monitor) -> Trial | None:
+    """The trial of a huge rise that still lasts. It tells nothing of how the arms usually rank."""
+    trial = monitor.trial or monitor.closed_trial
+    if trial is None or monitor.outcomes > trial.found + LONGEST_OUTAGE:
+        return None
+    is_huge = monitor.level.usual - trial.level > OUTAGE * monitor.records.deviation
+    return trial if is_huge else None
+
+
+def _after_outage_of_all(monitor: Monitor, arm: int, loss: float) -> tuple[Monitor, Shifts] | None:
+    """If this loss shows that one has ended, go back to what was known before it."""
+    trial, records = _outage_of_all(monitor), monitor.records
+    if trial is None or monitor.outcomes < trial.found + SHORTEST_OUTAGE:
+        return None
+    is_over = loss - records.expected(arm)[0] < (monitor.level.usual + trial.level) / 2
+    if not (is_over and (budget := monitor.budget.after_restart(monitor.outcomes))):
+        return None
+    records = replace(records, deviation=trial.deviation, recent_deviation=trial.deviation)
+    level = Level.at(trial.level, COUNT_RESUMED)
+    monitor = replace(monitor, level=level, records=records, budget=budget)
+    return _revised(monitor, trial.before, {arm: trial.before.means.item(arm)})[0], {}
 
 
 def _is_confirmed(monitor: Monitor, arm: int) -> bool:
     has_fallen = monitor.fall_of(arm) is not None
     if monitor.level.fall.ratio > LEVEL_FALLING and not has_fallen:
         return False  # All arms may have improved.
+    if _outage_of_all(monitor) and not (monitor.trial or has_fallen or _reopened(monitor, arm)):
+        return False
     # Evidence of a large shift comes quickly, so more of it is asked for.
     needed = (RETURNED if has_fallen else CONFIRMED) * (1 + monitor.hoped_shift(arm) ** 2)
     return monitor.challenges.odds.item(arm) > needed
@@ -79,7 +114,7 @@ def _failed(monitor: Monitor, arm: int, loss: float, time: int) -> Monitor:
         level, time = replace(monitor.level, usual=onset.level), onset.time
         monitor = replace(monitor, level=level, records=onset.restored(monitor.records))
     error = loss - monitor.records.arms.means.item(arm) - monitor.level.usual
-    return _alarmed(monitor, arm, Cusum(1.0, 3, 3 * error, time))
+    return _alarmed(monitor, arm, Cusum(1.0, FAILURE_COUNT, FAILURE_COUNT * error, time))
 
 
 def _alarmed(monitor: Monitor, arm: int, run: Cusum) -> Monitor:
@@ -89,8 +124,17 @@ def _alarmed(monitor: Monitor, arm: int, run: Cusum) -> Monitor:
     trial, odds = None, np.minimum(before, REFUTED / arms)
     size = min(shift / (monitor.records.deviation or math.inf), 1e3)
     if shift > 0 and means.counts.item(arm) * max(1.0, size * size) > LEAST_RECORD:
-        trial = monitor.trial or Trial(
-            arm, run.began, monitor.outcomes, usual, means, ArmMeans.empty(arms)
+        seen = np.where(means.counts > 0, means.means, monitor.records.played)
+        means = ArmMeans(means.counts, seen)
+        earlier = monitor.trial or _outage_of_all(monitor)
+        trial = earlier or Trial(
+            arm,
+            run.began,
+            monitor.outcomes,
+            usual,
+            monitor.records.deviation,
+            means,
+            ArmMeans.empty(arms),
         )
         risen = means.means.item(arm) + usual + shift - trial.level
         since = ArmMeans.empty(arms).after(arm, risen)
@@ -121,7 +165,7 @@ def _confirmed(monitor: Monitor, arm: int) -> tuple[Monitor, Shifts]:
         monitor.fall_of(arm),
     )
     if trial and not fall:
-        before, level = trial.before, Level.at(trial.level, COUNT_KEPT)
+        before, level = trial.before, Level.at(trial.level, COUNT_RESUMED)
         means, changed = trial.verdict(np.maximum(records.deviations, records.deviation))
         arm, began = trial.suspect, trial.began
     else:
@@ -133,7 +177,7 @@ def _confirmed(monitor: Monitor, arm: int) -> tuple[Monitor, Shifts]:
 
     falls, is_return = monitor.falls, False
     if fall and means.means.item(arm) < (fall.former_mean + former[arm]) / 2:
-        means, is_return = means.after(arm, fall.former_mean, COUNT_KEPT), True
+        means, is_return = means.after(arm, fall.former_mean, COUNT_RESUMED), True
         falls = tuple(each for each in falls if each != fall)
     improved = sum(means.means.item(each) < former[each] for each in changed) - is_return
     monitor, shifts = _revised(
