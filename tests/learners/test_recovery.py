@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from regretless.learners.codec import is_finite
 from regretless.learners.interface import NEW_ARM
 from regretless_client.sim.production import PRODUCTION, latencies
 from tests.learners.tables import (
@@ -246,3 +247,23 @@ def test_an_arm_with_no_order_yet_keeps_a_share_but_one_with_no_click_does_not()
 def test_rare_large_orders_are_found_more_often_than_not():
     tables = (PRODUCTION["jackpot"].draw(50_000, seed).losses for seed in range(8))
     assert np.mean([in_batches(build(BANDIT, 2), table)[:, 1].mean() for table in tables]) > 0.55
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("key", [*MONITORED, DUEL])
+@pytest.mark.parametrize("seed", range(2))
+def test_any_run_of_changes_leaves_a_valid_plan_and_a_finite_state(key, seed):
+    rng, problem = np.random.default_rng(seed), build(key, 4, seed=seed)
+    means, unit = rng.random(4), 10.0 ** rng.choice([-300, -8, 0, 8])
+    for _ in range(12):
+        changed = rng.random(4) < rng.choice([0.3, 1.0])
+        means = np.where(changed, rng.choice([0.0, 1.0, 50.0, -1e6]) + rng.random(4), means)
+        table = unit * rng.normal(means, rng.choice([0.0, 0.1]), (rng.choice([5, 80, 200]), 4))
+        eligible = np.sort(rng.permutation(4)[: rng.integers(2, 5)])
+        play(problem, table, eligible=lambda t, arms=eligible: arms, delay=rng.choice([0, 3]))
+        if rng.random() < 0.2:
+            adapted(problem, problem, [0, 2, 3, NEW_ARM])
+        plan = shares(reloaded(problem))
+        assert is_finite(problem.state)
+        assert 0 <= plan.min() <= plan.max() <= 1 + 1e-9
+        assert plan.sum() == pytest.approx(problem.learner.setup.choose)

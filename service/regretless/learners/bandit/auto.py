@@ -27,7 +27,7 @@ from regretless.learners.common.hybrid import hybrid_step, restarted
 from regretless.learners.common.loss_scale import LossScale
 from regretless.learners.common.rare_wins import SHARE, RareWins
 from regretless.learners.common.recovery.monitor import Monitor
-from regretless.learners.common.recovery.verdicts import Shifts
+from regretless.learners.common.recovery.revisions import Shifts
 from regretless.learners.common.scale_free import (
     UNSCALED,
     ScaledState,

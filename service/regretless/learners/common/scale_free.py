@@ -25,7 +25,8 @@ from regretless.learners.common.loss_scale import (
 from regretless.learners.common.recovery.level import Level
 from regretless.learners.common.recovery.monitor import Monitor
 from regretless.learners.common.recovery.records import Records
-from regretless.learners.common.recovery.verdicts import Shifts, judge
+from regretless.learners.common.recovery.revisions import Shifts
+from regretless.learners.common.recovery.verdicts import judge
 from regretless.learners.common.upgrades import renamed, with_fields
 from regretless.learners.interface import (
     Context,

@@ -25,7 +25,7 @@ from regretless.learners.common.arm_changes import carry
 from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.common.loss_scale import LossScale
 from regretless.learners.common.recovery.monitor import Monitor
-from regretless.learners.common.recovery.verdicts import Shifts
+from regretless.learners.common.recovery.revisions import Shifts
 from regretless.learners.common.scale_free import (
     UNSCALED,
     ScaledState,

@@ -18,7 +18,7 @@ from regretless.learners.common.estimators import importance_weight
 from regretless.learners.common.hybrid import HybridLearner, HybridState
 from regretless.learners.common.loss_scale import LossScale
 from regretless.learners.common.recovery.monitor import Monitor
-from regretless.learners.common.recovery.verdicts import Shifts
+from regretless.learners.common.recovery.revisions import Shifts
 from regretless.learners.common.scale_free import Watched
 from regretless.learners.common.upgrades import with_fields
 from regretless.learners.interface import Context, Floats, Round, StoredFields

@@ -27,7 +27,7 @@ from regretless.learners.common.estimators import importance_weight
 from regretless.learners.common.geometry import Geometry, centre
 from regretless.learners.common.loss_scale import LossScale
 from regretless.learners.common.recovery.monitor import Monitor
-from regretless.learners.common.recovery.verdicts import Shifts
+from regretless.learners.common.recovery.revisions import Shifts
 from regretless.learners.common.scale_free import (
     UNSCALED,
     ScaledState,

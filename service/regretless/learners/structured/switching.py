@@ -26,7 +26,7 @@ from regretless.learners.common.hybrid import (
 )
 from regretless.learners.common.loss_scale import UNKNOWN_SCALE, LossScale, loss_scale_from_v1
 from regretless.learners.common.recovery.monitor import Monitor
-from regretless.learners.common.recovery.verdicts import Shifts
+from regretless.learners.common.recovery.revisions import Shifts
 from regretless.learners.common.scale_free import (
     UNSCALED,
     scaled_state_from_v1,

@@ -1,0 +1,118 @@
+"""Revising the records once a change is beyond doubt, for the learner to restart from."""
+
+from typing import TypeAlias
+
+import numpy as np
+from msgspec.structs import replace
+
+from regretless.learners.common.arm_means import ArmMeans
+from regretless.learners.common.recovery.challenges import Challenges
+from regretless.learners.common.recovery.changes import Change
+from regretless.learners.common.recovery.failures import Failures
+from regretless.learners.common.recovery.falls import OUTAGE, Fall
+from regretless.learners.common.recovery.level import Level
+from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.trial import Trial
+
+SHORTEST_OUTAGE, LONGEST_OUTAGE = 60, 5000
+"""In outcomes. A briefer rise of all arms is taken for noise, and a longer one for the norm."""
+COUNT_RESUMED = 40.0
+"""A former mean or level that holds again counts for this many outcomes."""
+
+Shifts: TypeAlias = dict[int, float]
+"""By how much some arms' losses now differ from those that the learner was taught."""
+
+
+def after_challenge(monitor: Monitor, arm: int) -> tuple[Monitor, Shifts]:
+    """The arm's challenge has succeeded: it did not rise with the suspect, or it has improved."""
+    records, level, fall = monitor.records, monitor.level, monitor.fall_of(arm)
+    trial = monitor.trial or reopened_trial(monitor, arm)
+    if trial and not fall:
+        before, level = trial.before, Level.at(trial.level, COUNT_RESUMED)
+        means, changed = trial.verdict(np.maximum(records.deviations, records.deviation))
+        arm, began = trial.suspect, trial.began
+    else:
+        count, mean, began = monitor.challenges.since_change(arm)
+        before = records.arms.without(arm, count, mean)
+        means, changed = before.replaced(arm, count, mean), [arm]
+    former = {each: before.means.item(each) for each in changed}
+    change = Change(arm, before.counts.item(arm), former[arm], began, monitor.outcomes)
+
+    falls, is_return = monitor.falls, False
+    if fall and means.means.item(arm) < (fall.former_mean + former[arm]) / 2:
+        means, is_return = means.after(arm, fall.former_mean, COUNT_RESUMED), True
+        falls = tuple(each for each in falls if each != fall)
+    improved = sum(means.means.item(each) < former[each] for each in changed) - is_return
+    monitor, shifts = revised(
+        replace(
+            monitor,
+            level=level,
+            falls=falls,
+            improvements=monitor.improvements + improved,
+            changes=monitor.changes.found(change, is_return),
+        ),
+        means,
+        former,
+    )
+    if fall and fall.is_down and is_return:
+        shifts.pop(arm, None)  # The learner never saw it fall.
+    return monitor, shifts
+
+
+def reopened_trial(monitor: Monitor, arm: int) -> Trial | None:
+    """The closed trial, if the arm only seems to have improved because it never rose."""
+    if not (trial := monitor.closed_trial) or trial.suspect == arm:
+        return None
+    count, mean, _ = monitor.challenges.since_change(arm)
+    rise, before = monitor.level.usual - trial.level, trial.before.means
+    if not rise / 2 < before.item(arm) - mean < rise * 2:
+        return None
+    since = ArmMeans.empty(monitor.arms).replaced(arm, count, mean + rise)
+    return replace(
+        trial, since=since.replaced(trial.suspect, count, before.item(trial.suspect) + rise)
+    )
+
+
+def outage_of_all(monitor: Monitor) -> Trial | None:
+    """The trial of a huge rise that still lasts. It tells nothing of how the arms usually rank."""
+    trial = monitor.trial or monitor.closed_trial
+    if trial is None or monitor.outcomes > trial.found + LONGEST_OUTAGE:
+        return None
+    is_huge = monitor.level.usual - trial.level > OUTAGE * monitor.records.deviation
+    return trial if is_huge else None
+
+
+def after_outage_of_all(monitor: Monitor, arm: int, loss: float) -> tuple[Monitor, Shifts] | None:
+    """If this loss shows that one has ended, go back to what was known before it."""
+    trial, records = outage_of_all(monitor), monitor.records
+    if trial is None or monitor.outcomes < trial.found + SHORTEST_OUTAGE:
+        return None
+    is_over = loss - records.expected(arm)[0] < (monitor.level.usual + trial.level) / 2
+    if not (is_over and (budget := monitor.budget.after_restart(monitor.outcomes))):
+        return None
+    records = replace(records, deviation=trial.deviation, recent_deviation=trial.deviation)
+    level = Level.at(trial.level, COUNT_RESUMED)
+    monitor = replace(monitor, level=level, records=records, budget=budget)
+    return revised(monitor, trial.before, {arm: trial.before.means.item(arm)})[0], {}
+
+
+def revised(monitor: Monitor, means: ArmMeans, former: dict[int, float]) -> tuple[Monitor, Shifts]:
+    """Start watching afresh from these means. `former` has the last of each arm that changed."""
+    records, arms = monitor.records.revised(means, former), monitor.arms
+    found = {
+        arm: Fall.measured(arm, mean, monitor.outcomes, records) for arm, mean in former.items()
+    }
+    found |= {fall.arm: fall.again(records) for fall in monitor.falls}
+    fresh = replace(
+        monitor,
+        level=Level.at(monitor.level.now, monitor.level.count),
+        records=records,
+        challenges=Challenges.at(np.zeros(arms)),
+        failures=Failures.none(arms),
+        trial=None,
+        closed_trial=None,
+        falls=tuple(filter(None, found.values())),
+    )
+    taught = former | {fall.arm: fall.former_mean for fall in monitor.falls if fall.is_down}
+    down = fresh.down()
+    return fresh, {arm: means.means.item(arm) - taught[arm] for arm in taught if arm not in down}
