@@ -36,8 +36,8 @@ def judge(monitor: Monitor, arm: int, loss: float, time: int) -> tuple[Monitor, 
         if is_up_again and (budget := monitor.budget.after_restart(monitor.outcomes)):
             return revised(replace(monitor, budget=budget), records.arms, {})
         if is_up_again or not now:
-            falls = (now if each == fall else each for each in monitor.falls)
-            monitor = replace(monitor, falls=tuple(filter(None, falls)))
+            kept = (now if each == fall else each for each in monitor.falls)
+            monitor = replace(monitor, falls=tuple(filter(None, kept)))
     if monitor.failures.has_failed(arm):
         return after_failure(monitor, arm, loss, time), None
     if level.fall.ratio > LEVEL_FALLING and (resumed := after_outage_of_all(monitor, arm, loss)):
