@@ -46,7 +46,7 @@ def test_a_loss_that_is_not_a_usable_number_changes_nothing(problem, loss):
         ({"round_id": "r", "arm": "z", "loss": 1}, 422, "'z'"),
         (ROUND | {"probability": 1e-7}, 422, "probability"),
         (ROUND | {"occurred_at": 17e8}, 422, "RFC 3339"),
-        (ROUND | {"occurred_at": "2020-01-01T00:00"}, 422, "timezone"),
+        (ROUND | {"occurred_at": "2020-01-01T00:00"}, 422, "offset"),
         (ROUND | {"occurred_at": "8000-01-01T00:00Z"}, 422, "future"),
     ],
 )

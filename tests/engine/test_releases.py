@@ -107,7 +107,7 @@ def test_a_newer_state_is_refused_and_its_deadlines_are_left_for_the_newer_repli
 def test_a_decision_with_a_newer_field_is_not_rewritten_without_it(harness):
     harness.declare("p")
     harness.call(select("p", decision_id="d"))
-    harness.sql("""UPDATE decisions SET outcome = '[[],null,false,false,"newer"]'""")
+    harness.sql("""UPDATE decisions SET outcome = '[[],null,false,false,null,"newer"]'""")
     before = stored(harness)
     assert harness.commit(feedback("p", decision_id="d", loss=1))[0].code == "newer_release"
     assert stored(harness) == before

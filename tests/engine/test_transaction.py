@@ -13,7 +13,7 @@ from tests.engine.harness import feedback, select
 from tests.support.jobs import JOBS, outcome_fields, select_fields
 
 
-def test_a_restart_halfway_changes_no_learners_state(harness):
+def test_a_restart_halfway_changes_no_learners_plan(harness):
     def run(prefix, restart_at):
         for name, settings in JOBS.items():
             harness.declare(prefix + name, **settings)
@@ -39,10 +39,10 @@ def test_a_restart_halfway_changes_no_learners_state(harness):
 
     run("straight-", None)
     run("restarted-", 500)
-    states = dict(harness.sql("SELECT name, state FROM problems JOIN learners ON problem_id = id"))
-    assert [
-        name for name in JOBS if states[f"straight-{name}"] != states[f"restarted-{name}"]
-    ] == []
+    # The states themselves hold the times of decisions, in which the two runs differ.
+    for name in JOBS:
+        one, other = (harness.describe(prefix + name) for prefix in ("straight-", "restarted-"))
+        assert one.distribution == other.distribution, name
 
 
 @pytest.mark.parametrize("losses", [[0], [1], [0.5] * 100])

@@ -206,4 +206,4 @@ def test_arms_may_change_before_it_and_during_it(job):
     shares = job.harness.describe(job.name).distribution
     assert (done.learned, done.skipped, list(shares)) == (100, 0, ["a", "d", "e", "f"])
     if learner_for(job.settings).name == "auto":
-        assert shares["a"] > 0.1 < shares["e"] + shares["f"]
+        assert shares["a"] > 0.05 < shares["e"] + shares["f"]

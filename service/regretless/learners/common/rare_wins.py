@@ -14,7 +14,7 @@ from regretless.learners.interface import Floats, Positions, State
 
 RARE = 2.0
 """Wins are rare if the typical one is larger than this many deviations."""
-WINS_TO_COME = 16.0
+WINS_TO_COME = 14.0
 WINS_TO_KNOW = 20.0
 """After this many wins of its own, an arm's hopes are halved."""
 SHARE = 0.8

@@ -55,8 +55,13 @@ class Duel(HybridLearner[DuelState]):
     def strengths(self, state: DuelState) -> tuple[float, float]:
         return ENTROPY * math.sqrt(state.variance), BARRIER
 
+    def learn(self, state: DuelState, round: Round) -> DuelState:
+        """An arm against itself shows nothing, whether or not it had a vote."""
+        is_foregone = len(round.chosen) == 2 and round.chosen[0] == round.chosen[1]
+        return state if is_foregone else super().learn(state, round)
+
     def watched(self, state: DuelState, round: Round) -> list[Watched]:
-        return super().watched(state, round) if len(set(round.observed)) == 2 else []
+        return super().watched(state, round) if len(round.observed) == 2 else []
 
     def probes(self, state: DuelState, context: Context | None) -> Floats | None:
         """A leader shows nothing against itself, so each duel that it loses brings on more."""

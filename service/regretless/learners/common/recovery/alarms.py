@@ -43,8 +43,11 @@ def after_alarm(monitor: Monitor, arm: int, run: Cusum) -> Monitor:
         alone = monitor.false_alarms.odds_alone(shift, size > DOWN, monitor.outcomes)
         odds = np.maximum(before, alone / arms)
         odds[arm] = 0.0
-    for fall in monitor.falls:
-        odds[fall.arm] = before[fall.arm]
+    elif monitor.corrects_trial(run):
+        trial, odds = monitor.trial, before
+    else:
+        fallen = [fall.arm for fall in monitor.falls]
+        odds[fallen] = before[fallen]
     return replace(
         monitor,
         level=Level.at(monitor.level.usual + shift, run.count),

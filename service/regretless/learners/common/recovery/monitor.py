@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from regretless.learners.common.recovery.budget import Budget
 from regretless.learners.common.recovery.challenges import Challenges
 from regretless.learners.common.recovery.changes import Changes
-from regretless.learners.common.recovery.evidence import likelihood_ratio
+from regretless.learners.common.recovery.evidence import Cusum, likelihood_ratio
 from regretless.learners.common.recovery.failures import Failures
 from regretless.learners.common.recovery.falls import DOWN, Fall
 from regretless.learners.common.recovery.level import Level
@@ -104,6 +104,12 @@ class Monitor(State, frozen=True):
         ):
             return self.level.usual - trial.level > DOWN * self.records.deviation
         return self.failures.is_failing(arm)
+
+    def corrects_trial(self, run: Cusum) -> bool:
+        """Whether a run of lower losses shows only that the trial's rise was a little overrated."""
+        if self.trial is None or not run.count:
+            return False
+        return 0 < -run.total / run.count < (self.level.usual - self.trial.level) / 3
 
     def probes(self) -> Floats:
         """Each arm's share of probes: its odds, times what it may gain over what it costs."""

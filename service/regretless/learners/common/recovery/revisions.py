@@ -93,6 +93,8 @@ def after_outage_of_all(monitor: Monitor, arm: int, loss: float) -> tuple[Monito
     records = replace(records, deviation=trial.deviation, recent_deviation=trial.deviation)
     level = Level.at(trial.level, COUNT_RESUMED)
     monitor = replace(monitor, level=level, records=records, budget=budget)
+    if arm != trial.suspect:  # The suspect may still be failing, and then needs a full trial.
+        monitor = replace(monitor, false_alarms=replace(monitor.false_alarms, count=0.0))
     return revised(monitor, trial.before, {arm: trial.before.means.item(arm)})[0], {}
 
 

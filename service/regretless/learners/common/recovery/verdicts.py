@@ -56,7 +56,8 @@ def judge(monitor: Monitor, arm: int, loss: float, time: int) -> tuple[Monitor, 
 
 def _is_confirmed(monitor: Monitor, arm: int) -> bool:
     has_fallen = monitor.fall_of(arm) is not None
-    if monitor.level.fall.ratio > LEVEL_FALLING and not has_fallen:
+    run = monitor.level.fall
+    if run.ratio > LEVEL_FALLING and not (has_fallen or monitor.corrects_trial(run)):
         return False
     if outage_of_all(monitor) and not (monitor.trial or has_fallen or reopened_trial(monitor, arm)):
         return False
