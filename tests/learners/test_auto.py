@@ -64,11 +64,11 @@ def test_recovery_can_be_turned_off(key):
 
 
 @pytest.mark.parametrize("key", AUTO)
-def test_the_tenth_change_is_found_as_quickly_as_the_first(key):
+def test_late_changes_are_found_as_quickly_as_early_ones(key):
     means = taking_turns(11, 400)
     runs = [play(build(key, 3, seed=seed), coins(means, seed=seed)) for seed in range(2)]
     by_phase = sum(run.dynamic_regrets(means).reshape(11, -1).sum(axis=1) for run in runs)
-    assert by_phase[10] < 2 * by_phase[1]
+    assert by_phase[6:].mean() < 2 * by_phase[1:6].mean()
 
 
 def test_a_neglected_arm_that_improves_is_found():

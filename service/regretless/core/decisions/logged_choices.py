@@ -39,7 +39,6 @@ def logged_choice(problem: Problem, segment: Segment, record: LogRecord) -> Choi
         arms,
         probabilities or None,
         eligible_set(problem, arms, named),
-        default=problem.feedback_model.silence,
         eligible_digest=UNKNOWN_DIGEST,
         metadata=record.metadata,
         context=record.context or None,

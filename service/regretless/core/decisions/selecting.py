@@ -137,11 +137,10 @@ def _set_deadline(problem: Problem, segment: Segment, choice: Choice, now: int) 
     if deadline := problem.deadline:
         due = now + round(deadline.seconds * SECOND)
         choice.default, choice.combine = deadline.default, deadline.combine
-    if model.silence is not None:
-        choice.default = model.silence
     if model.has_foregone_rounds and model.is_foregone(choice):
         due = now
     if due is not None:
+        choice.default = choice.default if model.silence is None else model.silence
         choice.generation, choice.segment_reset_at = problem.definition.generation, segment.reset_at
     return due
 
