@@ -1,7 +1,7 @@
 """A limit on restarts, because an adversary can time its changes so that every restart loses.
 
-While the regret against the best single arm is above the order of √(NT), restarts are spaced by the
-order of √T rounds. An arm that has flapped for a while thus comes back later, but it does.
+While the regret against the best single arm is above the order of √(NT), a restart waits until the
+learner is half as old again as at the last. An arm that flapped thus still comes back, later.
 """
 
 import math
@@ -15,8 +15,7 @@ from regretless.learners.interface import Floats, Positions, State
 
 BUDGET = 0.25
 """In units of the largest residual · √(arms · outcomes)."""
-SPACING = 25.0
-"""In units of √outcomes."""
+SPACING = 1.5
 
 
 class Budget(State, frozen=True):
@@ -45,7 +44,7 @@ class Budget(State, frozen=True):
         """None if it cannot be afforded."""
         regret = float((self.regrets - self.errors).max())
         allowed = BUDGET * self.largest * math.sqrt(len(self.regrets) * outcomes)
-        is_spaced = outcomes - self.restarted > SPACING * math.sqrt(outcomes)
+        is_spaced = outcomes > SPACING * self.restarted
         # Regret since the last restart is no fault of restarting, and may be the reason for one.
         if min(regret, self.spent) > allowed and not is_spaced:
             return None
