@@ -29,6 +29,9 @@ class Episode(ABC):
     def context(self, round: int) -> Context | None:
         return None
 
+    def segment(self, round: int) -> str | None:
+        return None
+
     def eligible(self, round: int) -> Sequence[int] | None:
         """None when every arm may be chosen."""
         return None
@@ -40,6 +43,13 @@ class Episode(ABC):
     @abstractmethod
     def regret(self) -> Regret:
         """Score the run, once every round has been played."""
+
+    def figures(self, described: Fields) -> dict[str, float]:
+        """What else this world measures, by heading. NaN is a figure that the run did not give.
+
+        `described` is the problem as GET shows it at the end, and empty for a local baseline.
+        """
+        return {}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

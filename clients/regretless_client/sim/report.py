@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
+import numpy as np
 from rich import box
 from rich.console import Group
 from rich.table import Table
@@ -11,6 +12,7 @@ from rich.text import Text
 
 from regretless_client.sim.environment import Fields
 from regretless_client.sim.intervals import Estimate
+from regretless_client.sim.regret import Floats
 from regretless_client.sim.simulation import Result, Simulation
 
 
@@ -58,6 +60,7 @@ def as_text(simulation: Simulation, results: Sequence[Result]) -> Group:
         *map(Text, introduction),
         _regret_table(results),
         _traffic_table(simulation, results),
+        *([_figure_table(results)] if any(result.figures for result in results) else []),
         *(Text(line, style="dim") for line in legend),
     )
 
@@ -114,6 +117,26 @@ def _traffic_table(simulation: Simulation, results: Sequence[Result]) -> Table:
     return table
 
 
+def _figure_table(results: Sequence[Result]) -> Table:
+    headings = list(dict.fromkeys(name for result in results for name in result.figures))
+    table = _table(*headings)
+    table.caption = "Medians over seeds"
+    for result in results:
+        cells = (_median(result.figures.get(name, np.empty(0))) for name in headings)
+        table.add_row(Text(printable(result.algorithm.label)), *cells)
+    return table
+
+
+def _median(figures: Floats) -> str:
+    """Of the runs that gave the figure, and how many those are unless all did."""
+    given = figures[~np.isnan(figures)]
+    if not len(given):
+        return ""
+    median = float(np.median(given))
+    text = f"{median:,.0f}" if abs(median) >= 100 else f"{median:.3g}"
+    return text if len(given) == len(figures) else f"{text} ({len(given)} of {len(figures)})"
+
+
 def as_json(simulation: Simulation, results: Sequence[Result]) -> Fields:
     return {
         "environment": simulation.name,
@@ -138,6 +161,10 @@ def _result_as_json(result: Result) -> Fields:
         "bound": None if result.bound is None else result.bound[-1],
         "shares": result.shares.round(4).tolist(),
         "problems": list(result.problems),
+        "figures": {
+            name: [None if math.isnan(each) else each for each in figures.tolist()]
+            for name, figures in result.figures.items()
+        },
     }
 
 

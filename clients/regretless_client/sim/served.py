@@ -46,6 +46,7 @@ class ServerPlayers:
         request = cast(SelectRequest, self._address(run, round))
         if not run.algorithm.ignores_structure:
             request["context"] = run.episode.context(round)
+            request["segment"] = run.episode.segment(round)
         if (eligible := run.episode.eligible(round)) is not None:
             request["eligible"] = [self._arms[arm] for arm in eligible]
         if run.episode.needs_distribution:

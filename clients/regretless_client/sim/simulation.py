@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from regretless_client import Client, new_id
 from regretless_client.sim.algorithms import BASELINES, AlgorithmSpec
 from regretless_client.sim.baselines import baseline_players
-from regretless_client.sim.environment import Environment
+from regretless_client.sim.environment import Environment, Fields
 from regretless_client.sim.intervals import Estimate
 from regretless_client.sim.players import Run
 from regretless_client.sim.published import worst_case_bound
@@ -33,6 +33,8 @@ class Result:
     """Each arm's share of the traffic: one row for each period and one column for each arm."""
     problems: Sequence[str]
     """The names of its problems that were kept on the server."""
+    figures: dict[str, Floats]
+    """What else the world measures, for each seed."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,16 @@ class Simulation:
         prefix = f"{keep_as if keep else f'sim-{new_id()[-8:]}'}-{self.name}"
         with server_players(client, environment, remote, prefix, keep=keep) as served:
             traffic = play([served, local], environment, self.schedule, advance)
+            described = {run: client.get_problem(served.problems[run]).details for run in remote}
         kept = served.problems if keep else {}
-        return [self._result(algorithm, traffic, kept) for algorithm in self.algorithms]
+        return [self._result(each, traffic, kept, described) for each in self.algorithms]
 
     def _result(
-        self, algorithm: AlgorithmSpec, traffic: dict[Run, Floats], kept: dict[Run, str]
+        self,
+        algorithm: AlgorithmSpec,
+        traffic: dict[Run, Floats],
+        kept: dict[Run, str],
+        described: dict[Run, Fields],
     ) -> Result:
         runs = [run for run in traffic if run.algorithm is algorithm]
         scores = [run.episode.regret() for run in runs]
@@ -83,7 +90,9 @@ class Simulation:
         counts = np.sum([traffic[run] for run in runs], axis=0)
         shares = counts / counts.sum(axis=1, keepdims=True)
         problems = [kept[run] for run in runs if run in kept]
-        return Result(algorithm, regrets, self._bound(algorithm), shares, problems)
+        by_run = [run.episode.figures(described.get(run, {})) for run in runs]
+        figures = {name: np.array([each[name] for each in by_run]) for name in by_run[0]}
+        return Result(algorithm, regrets, self._bound(algorithm), shares, problems, figures)
 
     def _bound(self, algorithm: AlgorithmSpec) -> Floats | None:
         if not (self.environment.bounds_apply and self.schedule.is_immediate):
