@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regretless.learners.common.arm_means import ArmMeans
 from regretless.learners.constraints.programme import Programme
 from regretless.learners.constraints.tracked_means import TrackedMeans
 from regretless.learners.constraints.usage import Bounds, Constraint, Usage, constraints_of
@@ -21,7 +20,7 @@ def constrained(
     lowest: Floats | None = None,
     highest: Floats | None = None,
     objective: TrackedMeans | None = None,
-    local: ArmMeans | None = None,
+    local: tuple[Floats, Floats] | None = None,
 ) -> Floats:
     constraints = [each for limit in limits for each in constraints_of(*limit)]
     if not constraints or len(eligible) == 1:
