@@ -1,0 +1,106 @@
+"""All that an experiment remembers."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from regretless.learners.common.arm_changes import carry
+from regretless.learners.experiment.batch import Batch
+from regretless.learners.experiment.boundary import ALPHA
+from regretless.learners.experiment.pairs import Pairs
+from regretless.learners.experiment.spread import Spread
+from regretless.learners.interface import Floats, Positions, State
+
+MAX_ARMS = 20
+SMALLEST_BATCH, LARGEST_BATCH = 10, 200
+BATCH_SHARE = 0.02
+
+
+class Evidence(State, frozen=True):
+    """Outcomes wait until there is a batch of them, which costs little more to sum than one."""
+
+    outcomes: int
+    """How many have been summed."""
+    waiting: Floats
+    """One row an outcome: its arm, its loss, and every arm's probability."""
+    spread: Spread
+    pairs: Pairs
+    surpluses: Floats
+    """Each arm's count of outcomes, less the count that its probabilities promise."""
+    surplus_variances: Floats
+
+    @staticmethod
+    def empty(arms: int) -> "Evidence":
+        zeros, waiting = np.zeros(arms), np.empty((0, arms + 2))
+        return Evidence(0, waiting, Spread.empty(arms), Pairs.empty(arms), zeros, zeros)
+
+    def carried(self, origin: Positions) -> "Evidence":
+        """`origin[i]` is arm i's position until now, or NEW_ARM."""
+        summed = self.summed()
+        return Evidence(
+            summed.outcomes,
+            np.empty((0, len(origin) + 2)),
+            summed.spread.carried(origin),
+            summed.pairs.carried(origin),
+            carry(summed.surpluses, origin),
+            carry(summed.surplus_variances, origin),
+        )
+
+    @property
+    def batch_size(self) -> int:
+        return min(max(int(BATCH_SHARE * self.outcomes), SMALLEST_BATCH), LARGEST_BATCH)
+
+    @property
+    def is_look_due(self) -> bool:
+        """Whether the last outcome completed a batch. Only then can the standing have changed."""
+        return not len(self.waiting)
+
+    def after(
+        self, arm: int, loss: float, eligible: Positions, probabilities: Floats
+    ) -> "Evidence":
+        """`probabilities` are the eligible arms', as played when the decision was made."""
+        row = np.zeros(self.waiting.shape[1])
+        row[0], row[1] = arm, loss
+        row[2:][eligible] = probabilities
+        if not row[2 + arm]:  # It was not drawn at random, so it compares with nothing.
+            return self
+        evidence = replace(self, waiting=np.concatenate((self.waiting, row[None])))
+        return evidence if len(evidence.waiting) < self.batch_size else evidence.summed()
+
+    def summed(self) -> "Evidence":
+        """With no outcome left waiting."""
+        rows = self.waiting
+        if not len(rows):
+            return self
+        batch = Batch(rows[:, 0].astype(np.intp), rows[:, 1], rows[:, 2:])
+        return replace(self, waiting=np.empty((0, rows.shape[1]))).after_batch(batch)
+
+    def after_batch(self, batch: Batch) -> "Evidence":
+        played, levels = batch.played(), self.spread.levels_for(batch)
+        spread = self.spread.after(batch, played, levels)
+        # They sum to less than 1 if an arm was removed while the outcome was awaited.
+        chances = batch.probabilities.T / batch.probabilities.sum(axis=1)
+        return Evidence(
+            self.outcomes + len(batch.arms),
+            self.waiting,
+            spread,
+            self.pairs.after(batch, played, levels, spread.prior_variances()),
+            self.surpluses + (played - chances).sum(axis=1),
+            self.surplus_variances + (chances * (1 - chances)).sum(axis=1),
+        )
+
+    def least_advantages(self, alpha: float = ALPHA) -> Floats:
+        """Lower bounds on how much less each row's arm loses than each column's, or −infinity."""
+        caution, weights = self.spread.caution(), self.pairs.weights
+        caution = np.maximum(caution[:, None], caution)
+        is_bounded = (weights > 0) & (caution < np.inf)
+        margins = self.pairs.margins(self.spread.prior_variances(), alpha)
+        least = self.pairs.steady_leads - margins * np.where(is_bounded, caution, 1)
+        return np.where(is_bounded, least / np.where(is_bounded, weights, 1), -np.inf)
+
+    def scores(self, tolerance: float) -> Floats:
+        """By how many standard errors each row's arm is within `tolerance` of each column's."""
+        pairs = self.pairs
+        errors = np.sqrt(pairs.variances + self.spread.prior_variances())
+        scores: Floats = (pairs.steady_leads + tolerance * pairs.weights) / (errors + 1e-150)
+        np.fill_diagonal(scores, np.inf)
+        return scores
