@@ -61,6 +61,7 @@ class AsyncClient:
     put_problem = _awaitable(Core.put_problem)
     get_problem = _awaitable(Core.get_problem)
     patch_problem = _awaitable(Core.patch_problem)
+    conclude = _awaitable(Core.conclude)
     reset_problem = _awaitable(Core.reset_problem)
     relearn_problem = _awaitable(Core.relearn_problem)
     delete_problem = _awaitable(Core.delete_problem)

@@ -36,6 +36,11 @@ def _arms(arms: Any) -> Any:
     return _values.mapping(arms, _settings) if isinstance(arms, Mapping) else _names(arms)
 
 
+def _metric(metric: Any) -> Any:
+    """A problem has each metric's settings, and a feedback its value."""
+    return converted(metric) if hasattr(metric, "items") else _values.number_or_missing(metric)
+
+
 def _each(names: str, converter: _values.Convert) -> dict[str, _values.Convert]:
     return dict.fromkeys(names.split(), converter)
 
@@ -46,16 +51,17 @@ _by_arm = partial(_values.mapping, convert=_values.number_or_missing)
 # What each field holds, wherever it appears. Any other field is converted by `_values.present`.
 _CONVERTERS: dict[str, _values.Convert] = {
     **_each("problem decision_id round_id event_id unit segment", _values.identifier),
-    **_each("arm winner baseline", _values.name),
+    **_each("arm winner baseline control", _values.name),
     **_each("eligible fallback remove_arms reveals", _names),
     **_each("arms add_arms", _arms),
-    **_each("loss reward actual default", _values.number),
+    **_each("loss reward actual default at_least at_most tolerance", _values.number),
     **_each("range features", partial(_values.listed, convert=_values.number)),
     **_each("losses rewards predictions", _by_arm),
     **_each("metadata tie probability occurred_at", _values.plain),
     "count": _values.whole,
     "context": partial(_values.mapping, convert=_values.plain),
-    "deadline": _settings,
+    **_each("deadline experiment", _settings),
+    "metrics": partial(_values.mapping, convert=_metric),
     "retention_days": _values.days,
 }
 _UNENCODABLE = (TypeError, ValueError, OverflowError, RecursionError)

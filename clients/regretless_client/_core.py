@@ -164,6 +164,11 @@ class Core:
         """Change only what is named: add, pause or remove arms, or alter settings."""
         return _as_problem(name, self._call("PATCH", _path(name), body=changes))
 
+    def conclude(self, name: Name, winner: Name | None = None) -> Plan[Problem]:
+        """End an experiment by sending everyone to one arm: by default, the verdict's winner."""
+        body = {} if winner is None else {"winner": winner}
+        return _as_problem(name, self._call("POST", f"{_path(name)}/conclude", body=body))
+
     def reset_problem(self, name: Name, segment: Name | None = None) -> Plan[Problem]:
         """Forget what was learned, in every segment or in the one named, and keep the log."""
         path, body = f"{_path(name)}/reset", _bodies.reset_request(segment)

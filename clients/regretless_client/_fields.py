@@ -50,6 +50,19 @@ class Deadline(TypedDict):
     combine: NotRequired[Literal["sum", "mean", "max"]]
 
 
+class Experiment(TypedDict, total=False):
+    control: Name | None
+    share: SupportsFloat | None
+    tolerance: Number | None
+    roll_out: bool | None
+
+
+class MetricSettings(TypedDict, total=False):
+    at_least: Number | None
+    at_most: Number | None
+    default: Number | None
+
+
 class ProblemSettings(TypedDict, total=False):
     feedback: Literal["bandit", "full", "duel", "graph", "blend"]
     metric: Literal["loss", "reward"]
@@ -62,6 +75,9 @@ class ProblemSettings(TypedDict, total=False):
     seed: int | str
     choose: int
     switching_cost: Number
+    pool_segments: bool | None
+    metrics: Mapping[Any, MetricSettings | None] | None
+    experiment: Experiment | None
 
 
 class ProblemChanges(ProblemSettings, total=False):
@@ -93,6 +109,7 @@ class Outcome(TypedDict, total=False):
     tie: bool
     predictions: Keyed
     actual: Number
+    metrics: Keyed | None
     event_id: Name | None
     metadata: Any
 
@@ -100,6 +117,7 @@ class Outcome(TypedDict, total=False):
 class FeedbackOptions(Outcome, total=False):
     decision_id: Name
     unit: Name
+    occurred_at: date | str | None
 
 
 class FeedbackRequest(FeedbackOptions, total=False):

@@ -75,6 +75,9 @@ class Problem:
     """The progress of a relearn that is under way."""
     relearned: Json | None = None
     """The same, once it has finished."""
+    verdict: Json | None = None
+    lifts: Mapping[str, Json] | None = None
+    """For an experiment: each arm against the control."""
 
     @classmethod
     def parse(cls, reply: Json) -> Self:
@@ -89,6 +92,8 @@ class Problem:
             reply,
             reply.get("relearning"),
             reply.get("relearned"),
+            reply.get("verdict"),
+            reply.get("lifts"),
         )
 
 

@@ -72,6 +72,7 @@ class Client:
     put_problem = _blocking(Core.put_problem)
     get_problem = _blocking(Core.get_problem)
     patch_problem = _blocking(Core.patch_problem)
+    conclude = _blocking(Core.conclude)
     reset_problem = _blocking(Core.reset_problem)
     relearn_problem = _blocking(Core.relearn_problem)
     delete_problem = _blocking(Core.delete_problem)

@@ -63,6 +63,8 @@ REQUESTS = {
     "ArmSettings": names(sdk.ArmSettings),
     "VoidSettings": set(_bodies.with_api_names(get_type_hints(sdk.Void))),
     "DeadlineSettings": names(sdk.Deadline),
+    "ExperimentSettings": names(sdk.Experiment),
+    "OtherMetric": names(sdk.MetricSettings),
 }
 
 

@@ -9,6 +9,7 @@ from regretless.core.problems import editing
 from regretless.core.problems.description import describe
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.segment import Segment
+from regretless.core.problems.shared import is_segment
 from regretless.core.schemas.declarations import Amendment, Declaration
 from regretless.core.schemas.requests import FeedbackRequest, SelectRequest
 from regretless.core.times import SECOND
@@ -33,10 +34,10 @@ class InMemoryUnitOfWork(UnitOfWork):
         return self.units.get(unit)
 
     def segment(self, problem, name):
-        return self.segments.get(name, problem.unlearned)
+        return self.segments.get(name) or problem.blank(name)
 
     def segment_count(self, problem):
-        return len(self.segments.keys() - {""})
+        return sum(map(is_segment, self.segments))
 
     def add_decision(self, decision):
         self.decisions[decision.id] = self.units[decision.unit] = decision
@@ -49,17 +50,23 @@ class InMemoryUnitOfWork(UnitOfWork):
     def put_segment(self, problem, name, segment):
         self.segments[name] = segment
 
+    def redefine(self, problem, definition):
+        self.problem = Problem(problem.id, problem.name, problem.version + 1, definition)
+
 
 class LocalProblem:
     def __init__(self, arms=("a", "b"), **settings):
         arms = list(arms) if isinstance(arms, tuple | str) else arms
         self.work = InMemoryUnitOfWork()
         definition = editing.declare(None, Declaration(arms=arms, **settings), "00" * 32)
-        self.problem = Problem(1, "p", 1, definition)
+        self.work.problem = Problem(1, "p", 1, definition)
+
+    @property
+    def problem(self):
+        return self.work.problem
 
     def patch(self, **changes):
-        definition = editing.amend(self.problem, Amendment(**changes))
-        self.problem = Problem(1, "p", self.problem.version + 1, definition)
+        self.work.redefine(self.problem, editing.amend(self.problem, Amendment(**changes)))
 
     def select(self, **fields):
         request = SelectRequest(problem="p", **fields)

@@ -21,7 +21,7 @@ _NUMBERS = ("probability", "loss", "reward", "actual", "count")
 _FLAGS = ("tie", "imported")
 _JSON = (
     *("losses", "rewards", "predictions", "choices", "context", "eligible", "metadata", "events"),
-    *("distribution", "deadline", "replaced_arms", "note", "settings"),
+    *("distribution", "deadline", "replaced_arms", "note", "settings", "metrics", "late_metrics"),
 )
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
 # The export puts an apostrophe before text that a spreadsheet would run as a formula.

@@ -1,4 +1,4 @@
-"""Removed arms, replaced values and relearns get tables, and totals count what warnings need."""
+"""Removed arms, replaced values and relearns get tables, and totals count metrics and warnings."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -56,9 +56,10 @@ def upgrade() -> None:
         for name in (*keys, *counts):
             totals.add_column(sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
         totals.add_column(sa.Column("delay", sa.Double, nullable=False, server_default="0"))
+        totals.add_column(sa.Column("series", _Key, nullable=False, server_default=""))
         totals.drop_constraint("totals_key")
+        period = ("problem_id", "segmented", "width", "start")
         totals.create_primary_key(
-            "totals_key",
-            ["problem_id", "segmented", "width", "start", "segment", "arm", *keys, "writer"],
+            "totals_key", [*period, "segment", "series", "arm", *keys, "writer"]
         )
     op.execute("UPDATE totals SET answered = learned - defaulted + late")

@@ -9,7 +9,7 @@ from typing import Any
 PROBLEM = "explorer-example"
 
 BODIES: dict[str, Any] = {
-    "Declaration": {"arms": {"small": {}, "large": {}}},
+    "Declaration": {"arms": {"small": {}, "large": {}}, "experiment": {"control": "small"}},
     "Amendment": {"arms": {"large": {"max_share": 0.8}}},
     "SelectRequest": {"problem": PROBLEM, "decision_id": "request-1"},
     "FeedbackRequest": {"problem": PROBLEM, "decision_id": "request-1", "loss": 0.2},
@@ -40,5 +40,6 @@ BODIES: dict[str, Any] = {
     },
     "FlagRequest": {"context": {"targetingKey": "user-8"}},
     "RelearnRequest": {"void": {"from": "2025-01-31T12:00:00Z", "to": "2025-01-31T13:00:00Z"}},
+    "ConcludeRequest": {"winner": "large"},
     "ResetRequest": {"segment": "de"},
 }

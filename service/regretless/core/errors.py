@@ -47,6 +47,8 @@ def unreadable(what: str, error: msgspec.DecodeError, remedy: str) -> Refusal:
 
 def damaged_learner(problem: str, segment: str, reason: str) -> Refusal:
     where = f", segment {segment!r}" if segment else ""
+    if segment.startswith("\t"):  # It is one of the states that all segments share.
+        where = f", its {segment.strip()}"
     remedy = f"({reason}.) POST /problems/{problem}/relearn rebuilds it from the log."
     return damaged(f"learner of {problem!r}{where}", remedy)
 

@@ -11,11 +11,14 @@ from functools import cached_property
 from msgspec import Struct
 
 from regretless.core.decisions.records import Choice, Decision, Outcome, change_began
-from regretless.core.feedback_models.scores import Observation, Score
+from regretless.core.feedback_models.scores import Observation, Score, chosen_arm_score
 from regretless.core.problems.arm_sets import spans_and_removals
 from regretless.core.times import DAY, HOUR, MINUTE, SECOND
 
 NO_ARM = -1
+# The series of the totals. A metric's name is one too, and holds no control character.
+OBJECTIVE = ""
+PROVISIONAL = "\tprovisional"
 # A period of each width is merged into the next width once it is this old.
 LIFETIMES = {SECOND: 10 * MINUTE, MINUTE: 6 * HOUR, HOUR: 14 * DAY}
 WIDTHS = (SECOND, MINUTE, HOUR, DAY)
@@ -30,6 +33,8 @@ class Total(Struct, array_like=True, gc=False):
     width: int
     start: int
     segment: str
+    series: str
+    """What the outcomes are: the OBJECTIVE's, another metric's, or PROVISIONAL ones."""
     arm: int
     removals: int
     """For the steps below: they leave out this many of the problem's first removed arms."""
@@ -94,8 +99,8 @@ class Total(Struct, array_like=True, gc=False):
     rounds_even: float = 0.0
 
 
-KEY_FIELDS = Total.__struct_fields__[:9]
-SUM_FIELDS = Total.__struct_fields__[9:]
+KEY_FIELDS = Total.__struct_fields__[:10]
+SUM_FIELDS = Total.__struct_fields__[10:]
 STEP_FIELDS = ("rounds", "rounds_own", "rounds_even")
 SUMS_BY_COUNT = {
     "n": ("y", "yy", "yyy"),
@@ -120,8 +125,8 @@ class Increments:
     def __init__(self, now: int, writer: int) -> None:
         self.now = now
         self.writer = writer
-        self.rows: dict[tuple[int, int, int, int, str, int, int, int], Total] = {}
-        self._found: dict[tuple[int, int, str, int, int, int], tuple[Total, ...]] = {}
+        self.rows: dict[tuple[int, int, int, int, str, str, int, int, int], Total] = {}
+        self._found: dict[tuple[int, int, str, int, int, int, str], tuple[Total, ...]] = {}
         self.counters: defaultdict[tuple[int, str], int] = defaultdict(int)
         """For Prometheus, by problem and counter. Unlike `rows`, they leave merged totals out."""
 
@@ -133,26 +138,33 @@ class Increments:
         arm: int,
         removals: int = 0,
         magnitude: int = 0,
+        series: str = OBJECTIVE,
     ) -> Total:
         width = width_at(self.now - time, bool(segment))
         start = time - time % width
-        key = (problem_id, 1 if segment else 0, width, start, segment, arm, removals, magnitude)
+        segmented = 1 if segment else 0
+        key = (problem_id, segmented, width, start, segment, series, arm, removals, magnitude)
         row = self.rows.get(key)
         if row is None:
             row = self.rows[key] = Total(*key, self.writer)
         return row
 
     def _rows(
-        self, decision: Decision, arm: int, removals: int = 0, magnitude: int = 0
+        self,
+        decision: Decision,
+        arm: int,
+        removals: int = 0,
+        magnitude: int = 0,
+        series: str = OBJECTIVE,
     ) -> tuple[Total, ...]:
         """The whole problem's row for the decision's time, and its segment's if it has one."""
         problem_id, time, segment = decision.problem_id, decision.time, decision.segment
-        key = (problem_id, time // SECOND, segment, arm, removals, magnitude)
+        key = (problem_id, time // SECOND, segment, arm, removals, magnitude, series)
         rows = self._found.get(key)
         if rows is None:
-            rows = (self.row(problem_id, time, "", arm, removals, magnitude),)
+            rows = (self.row(problem_id, time, "", arm, removals, magnitude, series),)
             if segment:
-                rows += (self.row(problem_id, time, segment, arm, removals, magnitude),)
+                rows += (self.row(problem_id, time, segment, arm, removals, magnitude, series),)
             self._found[key] = rows
         return rows
 
@@ -203,14 +215,41 @@ class Increments:
                 self.row(
                     decision.problem_id, change_began(decision, outcome), segment, NO_ARM
                 ).changes += 1
+        self._count_score(decision, score, choice.count, magnitude, OBJECTIVE)
+
+    def count_value(self, decision: Decision, choice: Choice, series: str, value: float) -> None:
+        """A number, other than the objective, that came of the decision's one arm."""
+        score = chosen_arm_score(choice, value)
+        magnitude = _magnitude(score)
+        for row in self._rows(decision, choice.arms[0], 0, magnitude, series):
+            row.learned += 1
+        self._count_score(decision, score, 1, magnitude, series)
+
+    def revise_provisional(
+        self, decision: Decision, choice: Choice, before: float | None, after: float | None
+    ) -> None:
+        if before is not None:
+            self.withdrawn.count_value(decision, choice, PROVISIONAL, before)
+        if after is not None:
+            self.count_value(decision, choice, PROVISIONAL, after)
+
+    def count_other_series(self, decision: Decision, choice: Choice, outcome: Outcome) -> None:
+        """All that a stored decision has added to them."""
+        for name, value in outcome.counted_metrics().items():
+            self.count_value(decision, choice, name, value)
+        self.revise_provisional(decision, choice, None, outcome.provisional)
+
+    def _count_score(
+        self, decision: Decision, score: Score, count: int, magnitude: int, series: str
+    ) -> None:
         for observed in score.observations:
-            for row in self._rows(decision, observed.arm, 0, magnitude):
-                _add(row, observed, score, choice.count)
+            for row in self._rows(decision, observed.arm, 0, magnitude, series):
+                _add(row, observed, score, count)
         spans, removals = spans_and_removals(score.eligible)
         for place, edge in enumerate(spans):
             # A span counts for every id below its end, less every id below its start.
             sign = 1 if place % 2 else -1
-            for row in self._rows(decision, edge - 1, removals, magnitude) if edge else ():
+            for row in self._rows(decision, edge - 1, removals, magnitude, series) if edge else ():
                 row.rounds += sign
                 row.rounds_own += sign * score.own
                 row.rounds_even += sign * score.even_share
@@ -239,7 +278,9 @@ class Increments:
 
     def merge(self, old: Total, sign: int = 1) -> None:
         """Add a row to the period that holds it now. For an aged row, that is a wider one."""
-        row = self.row(old.problem_id, old.start, old.segment, old.arm, old.removals, old.magnitude)
+        row = self.row(
+            old.problem_id, old.start, old.segment, old.arm, old.removals, old.magnitude, old.series
+        )
         for field in SUM_FIELDS:
             setattr(row, field, getattr(row, field) + sign * getattr(old, field))
 

@@ -9,7 +9,9 @@ from abc import ABC, abstractmethod
 from msgspec import Struct
 
 from regretless.core.decisions.records import Choice, Decision, Outcome
+from regretless.core.experiments.provisional import Revision
 from regretless.core.feedback_models.scores import Score
+from regretless.core.problems.definition import Definition
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.relearning import Relearn
 from regretless.core.problems.segment import Segment
@@ -25,6 +27,13 @@ class Changeset(Struct, gc=False):
     is_new: bool = False
     segment: Segment | None = None
     """The decision's learner, if that changes."""
+    shared: dict[str, Segment] = {}
+    """Those of the problem's shared states that change."""
+    definition: Definition | None = None
+    """If the problem's own changes, as at a verdict."""
+    metrics: dict[str, float] = {}
+    """The other metrics that count from now on."""
+    provisional: Revision | None = None
     result: tuple[Outcome, Score] | None = None
     """If the decision is settled by this change."""
     answered_at: int | None = None
@@ -51,7 +60,7 @@ class UnitOfWork(ABC):
 
     @abstractmethod
     def segment(self, problem: Problem, name: str) -> Segment:
-        """`problem.unlearned` if none is stored."""
+        """`problem.blank(name)` if none is stored. The name may be a shared state's."""
 
     @abstractmethod
     def segment_count(self, problem: Problem) -> int: ...
@@ -71,6 +80,9 @@ class UnitOfWork(ABC):
     @abstractmethod
     def put_segment(self, problem: Problem, name: str, segment: Segment) -> None: ...
 
+    @abstractmethod
+    def redefine(self, problem: Problem, definition: Definition) -> None: ...
+
     def admitted_segment(self, problem: Problem, name: str) -> Segment:
         """The segment, unless it would be a new one past the limit."""
         segment = self.segment(problem, name)
@@ -81,8 +93,12 @@ class UnitOfWork(ABC):
 
     def apply(self, problem: Problem, change: Changeset) -> None:
         decision, choice, totals = change.decision, change.choice, self.totals
-        if change.segment is not None:  # First, because it is the only write that can refuse.
+        if change.segment is not None:  # First, because only the learners' writes can refuse.
             self.put_segment(problem, decision.segment, change.segment)
+        for name, state in change.shared.items():
+            self.put_segment(problem, name, state)
+        if change.definition is not None:
+            self.redefine(problem, change.definition)
         if change.is_new:
             self.add_decision(decision)
             totals.count_decision(decision, choice)
@@ -96,3 +112,7 @@ class UnitOfWork(ABC):
             totals.count_as_learned(decision, choice)
         if change.result is not None:
             totals.count_result(decision, choice, *change.result)
+        for name, value in change.metrics.items():
+            totals.count_value(decision, choice, name, value)
+        if change.provisional is not None:
+            totals.revise_provisional(decision, choice, *change.provisional)

@@ -11,8 +11,10 @@ from msgspec.structs import replace
 
 from regretless.core.decisions import flags, selecting
 from regretless.core.decisions.feedback import give_feedback
+from regretless.core.decisions.knowledge import knowledge_of
 from regretless.core.decisions.restoring import restore
 from regretless.core.errors import Refusal
+from regretless.core.experiments.verdicts import concluded
 from regretless.core.problems import editing, relearning
 from regretless.core.problems.description import (
     ProblemDescription,
@@ -23,6 +25,7 @@ from regretless.core.problems.description import (
 from regretless.core.schemas.declarations import Amendment, Declaration, RelearnRequest
 from regretless.core.schemas.log_records import LogRecord
 from regretless.core.schemas.requests import FeedbackRequest, SelectRequest
+from regretless.core.times import from_datetime
 from regretless.engine import costs, ids
 from regretless.engine.unit_of_work import DatabaseUnitOfWork, learner_key
 from regretless.store.rows import read_settings
@@ -37,6 +40,8 @@ class Command(Struct, gc=False):
     decision_id: str | None = None
     unit: str | None = None
     segment: str | None = None
+    occurred: int | None = None
+    """When the unit had the decision that is meant, if that is not its current one."""
     in_doubt: bool = False
     """An earlier try may have committed."""
 
@@ -105,7 +110,10 @@ class Feedback(Command, kw_only=True):
     @classmethod
     def of(cls, request: FeedbackRequest) -> "Feedback":
         decision_id = request.decision_id or request.round_id
-        return cls(request.problem, decision_id, request.unit, request.segment, request=request)
+        occurred = from_datetime(request.occurred_at) if request.occurred_at else None
+        return cls(
+            request.problem, decision_id, request.unit, request.segment, occurred, request=request
+        )
 
     def run(self, work: DatabaseUnitOfWork) -> bytes:
         if self.request.eligible:
@@ -146,7 +154,7 @@ class Declare(Command, kw_only=True):
         is_new = self.problem not in problems.rows
         current = None if is_new else problems.problem(self.problem)
         definition = editing.declare(current, self.request, secrets.token_hex(32))
-        return is_new, describe(work, problems.define(self.problem, definition), None)
+        return is_new, describe(work, work.judge(problems.define(self.problem, definition)), None)
 
 
 class Amend(Command, kw_only=True):
@@ -155,7 +163,16 @@ class Amend(Command, kw_only=True):
     def run(self, work: DatabaseUnitOfWork) -> ProblemDescription:
         current = work.problems.problem(self.problem)
         problem = work.problems.define(self.problem, editing.amend(current, self.request))
-        return describe(work, problem, None)
+        return describe(work, work.judge(problem), None)
+
+
+class Conclude(Command, kw_only=True):
+    winner: str | None
+
+    def run(self, work: DatabaseUnitOfWork) -> ProblemDescription:
+        problem = work.problems.problem(self.problem)
+        definition = concluded(problem, knowledge_of(work, problem), self.winner, work.tick())
+        return describe(work, work.problems.define(self.problem, definition), None)
 
 
 class Reset(Command):
@@ -188,7 +205,8 @@ class BeginRelearn(Command, kw_only=True):
             with suppress(Refusal):  # Starting again is the remedy for a damaged one.
                 unfinished = work.relearn(problem).voids
         relearn = relearning.begin(problem, self.request, unfinished, self.expected, work.tick())
-        problem = work.problems.define(self.problem, editing.begin_relearn(problem.definition))
+        definition = editing.begin_relearn(problem.definition, self.request.void is not None)
+        problem = work.problems.define(self.problem, definition)
         work.relearns.begin(problem, relearn)
         return describe(work, problem, None)
 

@@ -1,17 +1,16 @@
 """The learners that one transaction reads and changes."""
 
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
-from regretless.core.errors import damaged_learner, from_newer_release
 from regretless.core.problems import segment as segments
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.segment import Segment
 from regretless.engine import costs, ids
 from regretless.engine.cache import Cache, LearnerKey
-from regretless.learners.codec import NewerState, is_finite
+from regretless.learners.codec import is_finite
 from regretless.store.rows import LearnerRow
 from regretless.store.statements import Statements
 
@@ -70,34 +69,28 @@ class Learners:
         if not isinstance(row, LearnerRow):
             return row
         self._meter.done += len(row.state) / costs.BYTES_PER_UNIT
-        try:
-            segment = segments.unpack(b64decode(row.state), row.learned, problem.learner)
-        except NewerState:
-            raise from_newer_release(f"learner of {problem.name!r}") from None
-        except ValueError as error:
-            raise damaged_learner(problem.name, row.segment, str(error)) from None
+        segment = row.read(problem)
         self._cache.keep_learner(problem, key, row.version, segment, len(row.state))
         return segment
 
     def put(self, problem: Problem, key: LearnerKey, segment: Segment) -> None:
         # A learner is written once, however often it changes, so only its growth costs more.
-        size, earlier = problem.learner.state_bytes(segment.state), self._changed.get(key)
+        size, earlier = problem.keeper(key[2]).state_bytes(segment.state), self._changed.get(key)
         growth = size - earlier[2] if earlier else size + costs.LEARNER * costs.BYTES_PER_UNIT
         self._meter.done += growth / costs.BYTES_PER_UNIT + size / costs.FREED_BYTES_PER_UNIT
         self._fetched[key] = self._in_use[key] = segment
         self._changed[key] = (problem, segment, size)
 
     def are_finite(self) -> bool:
-        return not self._changed or is_finite(
-            *(each.state for _, each, _ in self._changed.values())
-        )
+        states = [state for _, each, _ in self._changed.values() for state in each.states()]
+        return not states or is_finite(*states)
 
     def flush(self) -> None:
         self._statements.write_learners(self._connection, list(map(self._row, self._changed)))
 
     def _row(self, key: LearnerKey) -> LearnerRow:
         problem, segment, _ = self._changed[key]
-        state = b64encode(segments.pack(segment, problem.learner)).decode()
+        state = b64encode(segments.pack(segment, problem.keeper(key[2]))).decode()
         row = LearnerRow(*key, ids.version(), segment.learned, state)
         # Safe before the commit: if that fails, no row will ever have this version.
         self._cache.keep_learner(problem, key, row.version, segment, len(state))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from regretless.core.decisions.deduplication import EARLIER_DECISIONS, earlier_id
 from regretless.core.decisions.records import Decision
+from regretless.core.decisions.units import EARLIER_DECISIONS, earlier_id
 from regretless.engine import costs
 from regretless.engine.commands import Command
 from regretless.engine.fair_shares import Queues
@@ -29,22 +29,30 @@ def prefetch(work: DatabaseUnitOfWork, commands: Sequence[Command], by_problem: 
             decision = decisions.by_id[row.id, command.decision_id]
         elif command.locks and command.unit:
             decision = decisions.by_unit[row.id, command.unit]
-            of_units.append(decision)
+            of_units.append((decision, command.occurred))
         segment = decision.segment if decision else command.segment or ""
         learners.add((row.id, row.generation, segment))
+    for name in by_problem.keys() & rows.keys():
+        row = rows[name]
+        learners.update((row.id, row.generation, each) for each in work.problems.shared_names(name))
     work.learners.fetch(learners)
     _fetch_earlier(work, of_units)
 
 
-def _fetch_earlier(work: DatabaseUnitOfWork, latest: list[Decision | None]) -> None:
-    """Feedback by unit may be a retry of one that went to an earlier decision of that unit."""
+def _fetch_earlier(
+    work: DatabaseUnitOfWork, latest: list[tuple[Decision | None, int | None]]
+) -> None:
+    """Feedback by unit may be for an earlier decision, or a retry of one that went there.
+
+    Each decision comes with the time at which its feedback occurred, if that was given.
+    """
     for _ in range(EARLIER_DECISIONS):
-        keys = [
-            (each.problem_id, earlier)
-            for each in latest
-            if each and (earlier := earlier_id(each, work.time))
+        wanted = [
+            ((each.problem_id, earlier), occurred)
+            for each, occurred in latest
+            if each and (earlier := earlier_id(each, work.time, occurred))
         ]
-        if not keys:
+        if not wanted:
             return
-        work.decisions.fetch(keys)
-        latest = [work.decisions.by_id[key] for key in keys]
+        work.decisions.fetch(key for key, _ in wanted)
+        latest = [(work.decisions.by_id[key], occurred) for key, occurred in wanted]

@@ -1,6 +1,6 @@
 """The problems that one transaction reads and changes."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import msgspec
 from sqlalchemy import Connection
@@ -63,6 +63,11 @@ class Problems:
         """0 if that is not known without reading the problem."""
         problem = self._problems.get(name)
         return len(problem.arms) if problem else 0
+
+    def shared_names(self, name: str) -> Collection[str]:
+        """Empty if they are not known without reading the problem."""
+        problem = self._problems.get(name)
+        return problem.shared_names(self.rows[name].segments > 0) if problem else ()
 
     def row(self, name: str) -> ProblemRow:
         if name not in self.rows:

@@ -12,17 +12,19 @@ import structlog
 from msgspec.structs import replace
 
 from regretless.core.decisions import voiding
+from regretless.core.decisions.knowledge import knowledge_for
 from regretless.core.decisions.learning import learn
 from regretless.core.decisions.records import Choice, Decision, Outcome
 from regretless.core.decisions.replaying import precedes_reset
 from regretless.core.errors import Refusal
+from regretless.core.metrics.usage import learn_metrics
 from regretless.core.problems import editing
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.relearning import Relearn
 from regretless.engine import costs
 from regretless.engine.commands import Command
 from regretless.engine.committer import Committer
-from regretless.engine.unit_of_work import DatabaseUnitOfWork, next_learner_key
+from regretless.engine.unit_of_work import DatabaseUnitOfWork, NextGeneration, next_learner_key
 from regretless.store import upkeep
 from regretless.store.database import Database
 from regretless.store.errors import StoreError
@@ -122,16 +124,20 @@ def _replay(work: DatabaseUnitOfWork, problem: Problem, relearn: Relearn, most: 
 def _teach(
     work: DatabaseUnitOfWork, problem: Problem, relearn: Relearn, decision: Decision
 ) -> None:
-    key = next_learner_key(problem, decision.segment)
-    segment = work.learners.get(problem, key) or problem.unlearned
+    building = NextGeneration(work)
+    segment = building.segment(problem, decision.segment)
+    known = knowledge_for(building, problem, decision.segment, segment)
     with _skipping_faults(work, relearn):
         choice, outcome = decision.read()
         if precedes_reset(segment, relearn, decision, choice, outcome):
             return
-        taught = learn(problem, segment, decision, choice, outcome).segment
-        assert taught, "a change that teaches has a segment"
-        work.put_next_segment(problem, decision.segment, taught)
-        relearn.learned += taught.learned - segment.learned
+        change = learn(problem, known, decision, choice, outcome)
+        learn_metrics(building, problem, change, outcome.counted_metrics())
+        assert change.segment, "a change that teaches has a segment"
+        for name, taught in ((decision.segment, change.segment), *change.shared.items()):
+            work.put_next_segment(problem, name, taught)
+        work.meter.done += costs.LEARNING * len(change.shared)
+        relearn.learned += change.segment.learned - segment.learned
 
 
 @contextmanager
@@ -148,9 +154,10 @@ def _skipping_faults(work: DatabaseUnitOfWork, relearn: Relearn) -> Iterator[Non
 
 def _finish(work: DatabaseUnitOfWork, problem: Problem, relearn: Relearn) -> None:
     relearn.finished = work.tick()
-    work.problems.define(problem.name, editing.end_relearn(problem.definition))
+    finished = work.problems.define(problem.name, editing.end_relearn(problem.definition))
     if problem.definition.is_rebuilding:
         work.problems.row(problem.name).segments = relearn.segments
+    work.judge(finished)
 
 
 class Relearner:

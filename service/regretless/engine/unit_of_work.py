@@ -4,15 +4,21 @@ Reads are fetched ahead in bulk, and writes wait for `flush`, so the number of s
 grow with the number of requests. Anything that was not fetched ahead is read when asked for.
 """
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
+from regretless.core.decisions.knowledge import knowledge_of
 from regretless.core.decisions.records import Decision
 from regretless.core.errors import Refusal, damaged_learner
+from regretless.core.experiments.verdicts import judged
+from regretless.core.problems.definition import Definition
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.relearning import Relearn
 from regretless.core.problems.segment import Segment
+from regretless.core.problems.shared import is_segment
 from regretless.core.totals import Increments
 from regretless.core.unit_of_work import Changeset, UnitOfWork
 from regretless.engine import costs
@@ -63,10 +69,10 @@ class DatabaseUnitOfWork(UnitOfWork):
 
     def segment(self, problem: Problem, name: str) -> Segment:
         try:
-            return self.learners.get(problem, learner_key(problem, name)) or problem.unlearned
+            return self.learners.get(problem, learner_key(problem, name)) or problem.blank(name)
         except Refusal as refusal:
             if refusal.code == "state_damaged" and problem.definition.is_rebuilding:
-                return replace(problem.unlearned)  # It serves until the rebuilt one takes over.
+                return replace(problem.blank(name))  # Until the rebuilt one takes over.
             raise
 
     def relearn(self, problem: Problem) -> Relearn:
@@ -87,7 +93,7 @@ class DatabaseUnitOfWork(UnitOfWork):
         self._require_storable(problem, name, segment)
         self.meter.writes += 1
         key = learner_key(problem, name)
-        if name and not self.learners.exists(key):
+        if is_segment(name) and not self.learners.exists(key):
             self.problems.count_new_segment(problem.name)
         self.learners.put(problem, key, segment)
 
@@ -95,23 +101,34 @@ class DatabaseUnitOfWork(UnitOfWork):
         """As `put_segment`, in the generation that a relearn is building."""
         self._require_storable(problem, name, segment)
         key = next_learner_key(problem, name)
-        if name and not self.learners.exists(key):
+        if is_segment(name) and not self.learners.exists(key):
             if self.relearn(problem).segments >= problem.most_segments:
                 raise problem.too_many_segments()
             self.relearns.to_change(problem).segments += 1
         self.meter.writes += 1
         self.learners.put(problem, key, segment)
 
+    def redefine(self, problem: Problem, definition: Definition) -> None:
+        self.problems.define(problem.name, definition)
+
+    def judge(self, problem: Problem) -> Problem:
+        """A change of settings or of learners may bring a verdict or a roll-out, as outcomes do."""
+        with suppress(Refusal):  # The evidence is damaged, which GET will say.
+            if definition := judged(problem, knowledge_of(self, problem), self.tick()):
+                return self.problems.define(problem.name, definition)
+        return problem
+
     def _require_storable(self, problem: Problem, name: str, segment: Segment) -> None:
         if problem.name not in self.problems.locked:
             raise NeedsLock
-        if self.checks_each_state and not is_finite(segment.state):
+        if self.checks_each_state and not is_finite(*segment.states()):
             raise damaged_learner(problem.name, name, "this outcome would make it overflow")
 
     def apply(self, problem: Problem, change: Changeset) -> None:
         if change.result is not None:
             outcomes = len(change.result[1].observations)
             self.meter.done += costs.LEARNING + outcomes / costs.OUTCOMES_PER_UNIT
+        self.meter.done += costs.LEARNING * len(change.shared)
         UnitOfWork.apply(self, problem, change)
         if problem.definition.is_rebuilding and (change.result or change.answers_foregone):
             self.relearns.enqueue(problem, change.decision, *change.decision.read())
@@ -131,6 +148,20 @@ class DatabaseUnitOfWork(UnitOfWork):
         self.learners.flush()
         self.relearns.flush()
         self._statements.add_totals(self.connection, self.totals.net_rows())
+
+
+class NextGeneration:
+    """The learners that a relearn is building."""
+
+    def __init__(self, work: DatabaseUnitOfWork) -> None:
+        self._work = work
+
+    def segment(self, problem: Problem, name: str) -> Segment:
+        stored = self._work.learners.get(problem, next_learner_key(problem, name))
+        return stored or problem.blank(name)
+
+    def segment_count(self, problem: Problem) -> int:
+        return self._work.relearn(problem).segments
 
 
 def learner_key(problem: Problem, segment: str) -> LearnerKey:

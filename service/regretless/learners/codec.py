@@ -2,20 +2,33 @@
 
 import math
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from msgspec import Struct, msgpack
 from msgspec.structs import astuple
 
 from regretless.learners.common.upgrades import as_array
-from regretless.learners.interface import Learner, S, State
+from regretless.learners.interface import State, Upgrade
 
 _FLOAT = np.dtype("<f8")
 
 
 class NewerState(ValueError):
     """The state is whole, but a later release wrote it."""
+
+
+class Format(Protocol):
+    """A kind of state, with its versions. Every learner is one; `Learner` explains the fields."""
+
+    @property
+    def state_type(self) -> type[State]: ...
+
+    @property
+    def state_version(self) -> int: ...
+
+    @property
+    def upgrades(self) -> tuple[Upgrade, ...]: ...
 
 
 def _pack_array(array: Any) -> tuple[tuple[int, ...], bytes]:
@@ -52,28 +65,29 @@ def is_finite(*states: State) -> bool:
             parts += astuple(part)
         elif type(part) is tuple:
             parts += part
+        elif type(part) is dict:
+            parts += part.values()
     return not math.isnan(numbers) and bool(np.isfinite(np.concatenate(arrays, axis=None)).all())
 
 
-def decode_state(data: bytes, version: int, learner: Learner[S, Any]) -> S:
+def decode_state(data: bytes, version: int, format: Format) -> Any:
     """Raises NewerState, or ValueError if the fields are not exactly those of `version`."""
-    if version > learner.state_version:
+    if version > format.state_version:
         raise NewerState(
-            f"its state has version {version}, and this release reads up to {learner.state_version}"
+            f"its state has version {version}, and this release reads up to {format.state_version}"
         )
-    if version < learner.state_version:
-        data = _upgraded(data, version, learner)
-    state: S = _decoder(learner.state_type).decode(data)
-    return state
+    if version < format.state_version:
+        data = _upgraded(data, version, format)
+    return _decoder(format.state_type).decode(data)
 
 
-def _upgraded(data: bytes, version: int, learner: Learner[Any, Any]) -> bytes:
+def _upgraded(data: bytes, version: int, format: Format) -> bytes:
     if version < 1:
         raise ValueError(f"no state has version {version}")
     fields = msgpack.decode(data)
     try:
-        for step in range(version, learner.state_version):
-            fields = learner.upgrades[step - 1](fields)
+        for step in range(version, format.state_version):
+            fields = format.upgrades[step - 1](fields)
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"it is not a state of version {version}: {error!r}") from error
     return _encoder.encode(fields)

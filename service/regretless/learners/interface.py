@@ -180,6 +180,15 @@ class Learner(ABC, Generic[S, O]):
     def learn(self, state: S, round: Round) -> S:
         """The state after one more outcome, which may come late and in any order."""
 
+    def estimates(
+        self, state: S, eligible: Positions, context: Context | None
+    ) -> tuple[Floats, Floats] | None:
+        """Each eligible arm's expected loss, less any constant, and the outcomes behind it.
+
+        Under a limit on a metric, they say in which segments and contexts it is best spent.
+        """
+        return None
+
     def state_bytes(self, state: S) -> int:
         """Roughly what the state takes to store, by which the engine bounds a transaction."""
         return 120 * len(self.setup.prior)

@@ -26,7 +26,7 @@ from regretless.reports.estimates import (
 )
 from regretless.reports.sums import Sums
 
-_FEWEST_OUTCOMES = 5
+FEWEST_OUTCOMES = 5
 FEWEST_ROUNDS = 20
 _MOST_UNSEEN = 0.5
 _MOST_HEAVY_SHARE = 0.5
@@ -70,7 +70,7 @@ class Comparer:
         self._has_luck = not model.own_outcome_is_constant
         self._arms = arm_means(sums, self.scale, problem, of_these_rounds=True)
         has_scale = bool(self.scale.deviation) and observed(sums, "n")[-1].sum() >= FEWEST_ROUNDS
-        has_outcomes = observed(sums, "weighted") >= _FEWEST_OUTCOMES
+        has_outcomes = observed(sums, "weighted") >= FEWEST_OUTCOMES
         self.has_interval = has_outcomes & (self._arms.heavy_share < _MOST_HEAVY_SHARE) & has_scale
 
     def over_even_split(self) -> Advantage:

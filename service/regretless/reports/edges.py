@@ -86,6 +86,8 @@ def _replayed(problem: Problem, logged: list[Decision]) -> list[Total]:
             increments.count_late(decision, choice)
         if decision.status == "void":
             increments.count_void(decision, choice)
+        else:
+            increments.count_other_series(decision, choice, outcome)
         if decision.is_settled:
             result = result_of(problem, choice, outcome.events)
             score = problem.feedback_model.score(choice, result, outcome.own)

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Raw
 from msgspec.structs import replace
 
-from regretless.core.decisions.records import Choice, Decision, Event, Result, change_began
+from regretless.core.decisions.records import Choice, Decision, Event, Reading, Result, change_began
 from regretless.core.decisions.results import result_of
 from regretless.core.errors import Refusal
 from regretless.core.problems.arm_sets import ArmSet
@@ -33,6 +33,7 @@ def columns_of(problem: Problem) -> list[str]:
         *(["context"] if problem.learner.uses_context else []),
         *("eligible", "metadata", "events", "value_version", "distribution", "answered_at"),
         *("deadline", "imported", "count", "change_began", "replaced_arms", "note"),
+        *(["metrics", "late_metrics"] if problem.action_space.draws_one_arm else []),
     ]
 
 
@@ -45,7 +46,8 @@ def settings_of(problem: Problem) -> Record:
         if arm.value is not None:
             named["value"] = Raw(arm.value)
     settings: Record = msgspec.to_builtins(problem.settings)
-    return settings | {"arms": arms}
+    settings.pop("experiment_run", None)
+    return settings | {"pool_segments": problem.settings.pool_segments, "arms": arms}
 
 
 class Recorder:
@@ -110,6 +112,8 @@ class Recorder:
             record["count"] = choice.count
         if outcome.changed:
             record["change_began"] = to_text(change_began(decision, outcome))
+        if outcome.metrics:
+            record |= _metrics(outcome.metrics)
         if replaced:
             record["replaced_arms"] = replaced
         if choice.distribution or choice.note_by_arm or choice.note_numbers:
@@ -155,6 +159,13 @@ class Recorder:
     def _outcome(self, result: Result | None) -> Record:
         model = self._problem.feedback_model
         return dict.fromkeys(model.fields) if result is None else model.render(result)
+
+
+def _metrics(readings: dict[str, Reading]) -> Record:
+    """Each as it counts, and what was sent too late to take its default's place."""
+    values = {name: at.sent if at.counted is None else at.counted for name, at in readings.items()}
+    late = {name: at.sent for name, at in readings.items() if at.sent not in (None, values[name])}
+    return {"metrics": values} | ({"late_metrics": late} if late else {})
 
 
 def _says_more(choice: Choice, events: list[Event], result: Result) -> bool:

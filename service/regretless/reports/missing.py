@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from regretless.core.problems.description import Notice
+from regretless.core.schemas.replies import Notice
 from regretless.learners.interface import Floats
 from regretless.reports.overdue import usual_wait
 from regretless.reports.periods import ArmPeriods, Periods

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from regretless.core.problems.description import Notice
 from regretless.core.problems.problem import Problem
+from regretless.core.schemas.replies import Notice
 from regretless.reports.comparisons import FEWEST_ROUNDS
 from regretless.reports.shapes import Report
 from regretless.reports.warnings import MUCH_LATE

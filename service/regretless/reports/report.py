@@ -1,15 +1,20 @@
 """The report: what each arm is worth, and what learning has gained."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from regretless.core.problems.description import summarise
+from regretless.core.problems.findings import findings_of
 from regretless.core.problems.problem import Problem
 from regretless.core.times import to_text
+from regretless.core.totals import PROVISIONAL
 from regretless.reports import edges
 from regretless.reports.comparisons import Advantage, Comparer, observed
 from regretless.reports.estimates import arm_means, bounds
 from regretless.reports.history import changes_of, history_of, own_outcomes
 from regretless.reports.notes import notes_on
+from regretless.reports.other_series import metric_report, provisional_outcomes
 from regretless.reports.shapes import ArmReport, ArmState, Comparison, Counts, Report
 from regretless.reports.sums import Sums, Timeline, read_timeline, running
 from regretless.reports.switches import recent_switches
@@ -27,11 +32,19 @@ def read_report(
         problem = row.problem(StoredArchive(database.dialect, lambda: connection))
         baseline_id = None if baseline is None else problem.arms.ids_of([baseline], "baseline")[0]
         cut = edges.split_range(database.dialect, connection, problem, window)
-        timeline = read_timeline(database.dialect, connection, problem, cut, baseline_id)
+        read = partial(read_timeline, database.dialect, connection, problem, cut)
+        timeline = read(baseline_id)
         switches = recent_switches(database.dialect, connection, problem, cut.covered)
         report = replace(report_on(problem, timeline, cut.covered, baseline_id), switches=switches)
+        for metric, settings in problem.settings.metrics.items():
+            report.metrics[metric] = metric_report(problem, settings, read(None, metric))
+        if problem.settings.experiment and problem.deadline:
+            report.provisional = provisional_outcomes(problem, timeline, read(None, PROVISIONAL))
+        findings = findings_of(views.StoredLearners(connection, row.segments), problem)
+    report.verdict, report.lifts = findings.verdict, findings.lifts
     report.notes += notes_on(problem, report, cut.covered != window, row.segments)
-    report.warnings = traffic_warnings(database, summarise(name, problem.settings, row.segments))
+    summary = summarise(name, problem.settings, row.segments)
+    report.warnings = findings.warnings + traffic_warnings(database, summary)
     return report
 
 

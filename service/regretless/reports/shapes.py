@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from regretless.core.problems.description import Notice
+from regretless.core.experiments.results import Verdict
+from regretless.core.schemas.replies import Notice
+from regretless.learners.experiment import Lift
 
 Interval = tuple[float, float]
 ArmState = Literal["active", "paused", "removed"]
@@ -97,6 +99,32 @@ class Switches(Struct):
     cost: float
 
 
+class ArmMetric(Struct):
+    outcomes: int
+    mean: float | None
+    """Weighted by the logged probabilities."""
+    interval: Interval | None
+
+
+class MetricReport(Struct):
+    outcomes: int
+    mean: float | None
+    """Over the service's own decisions, which is what a limit is on."""
+    at_least: float | None
+    at_most: float | None
+    arms: dict[str, ArmMetric]
+
+
+class Provisional(Struct):
+    """An arm's decisions that still await their deadline. No verdict rests on them."""
+
+    waiting: int
+    answered: int
+    """Those that have had feedback."""
+    mean: float
+    """As if their deadlines fell now."""
+
+
 class Report(Struct):
     problem: str
     kind: str
@@ -120,3 +148,8 @@ class Report(Struct):
     notes: list[Notice]
     warnings: list[Notice]
     """About the whole problem's latest traffic, whatever the range and segment."""
+    metrics: dict[str, MetricReport] = {}
+    verdict: Verdict | None = None
+    lifts: dict[str, Lift] | None = None
+    """These two are of the whole experiment, whatever the range and segment."""
+    provisional: dict[str, Provisional] | None = None

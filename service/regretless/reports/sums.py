@@ -11,6 +11,7 @@ from regretless.core.problems.problem import Problem
 from regretless.core.times import DAY, HOUR, MINUTE, SECOND
 from regretless.core.totals import (
     NO_ARM,
+    OBJECTIVE,
     STEP_FIELDS,
     SUM_FIELDS,
     SUMS_BY_COUNT,
@@ -57,8 +58,12 @@ def read_timeline(
     problem: Problem,
     cut: SplitRange,
     baseline: int | None,
+    series: str = OBJECTIVE,
 ) -> Timeline:
+    """Only the objective's is drawn, so any other series comes in few steps."""
     found = totals.period_runs(connection, problem.id, cut.whole)
+    rest = [row for row in cut.rest if row.series == series]
+    most_points = MOST_POINTS if series == OBJECTIVE else _FEWEST_POINTS
     times = [row.start for row in cut.rest] + [time for each in found for time in each[1:]]
     if not times:
         return timeline_of(problem, as_table([]), baseline, 0, SECOND, points=0)
@@ -66,14 +71,15 @@ def read_timeline(
     widest = max((each.width for each in found), default=SECOND)
 
     def step_for(arms: int) -> int:
-        most = min(MOST_POINTS, max(_FEWEST_POINTS, _MOST_CELLS // arms))
+        most = min(most_points, max(_FEWEST_POINTS, _MOST_CELLS // arms))
         steps = (each for each in _STEPS if each >= widest)
         return next(each for each in steps if last // each - first // each < most)
 
     def read(step: int) -> Floats:
         origin, segment = first - first % step, cut.whole.segment
-        rows = totals.sums_by_step(dialect, connection, problem.id, segment, found, origin, step)
-        return as_table(rows + placed(cut.rest, origin, step))
+        source = dialect, connection, problem.id
+        rows = totals.sums_by_step(*source, segment, found, origin, step, series)
+        return as_table(rows + placed(rest, origin, step))
 
     step = step_for(len(problem.arms))
     table = read(step)

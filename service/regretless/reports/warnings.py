@@ -8,7 +8,8 @@ import numpy as np
 
 from regretless.core.errors import Refusal, listed
 from regretless.core.problems.definition import Deadline
-from regretless.core.problems.description import Notice, ProblemSummary
+from regretless.core.problems.description import ProblemSummary
+from regretless.core.schemas.replies import Notice
 from regretless.core.times import MINUTE, SECOND
 from regretless.reports.missing import arms_missing_feedback, missing_feedback
 from regretless.reports.overdue import overdue_before, sample_of_log

@@ -1,16 +1,19 @@
 """Problems, learners and relearns as rows. Decisions and totals are stored as `core` has them."""
 
+from base64 import b64decode
 from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from regretless.core.errors import Refusal, damaged, from_newer_release, unreadable
+from regretless.core.errors import Refusal, damaged, damaged_learner, from_newer_release, unreadable
 from regretless.core.problems.algorithms import options_of
 from regretless.core.problems.definition import Definition, Roster, Settings
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.relearning import Relearn
 from regretless.core.problems.removed_arms import Archive
+from regretless.core.problems.segment import Segment, unpack
+from regretless.learners.codec import NewerState
 
 T = TypeVar("T")
 
@@ -78,6 +81,14 @@ class LearnerRow(Struct, array_like=True):
     learned: int
     state: str
     """Base64. A bulk read leaves it empty if it is large, or if the caller has this version."""
+
+    def read(self, problem: Problem) -> Segment:
+        try:
+            return unpack(b64decode(self.state), self.learned, problem.keeper(self.segment))
+        except NewerState:
+            raise from_newer_release(f"learner of {problem.name!r}") from None
+        except ValueError as error:
+            raise damaged_learner(problem.name, self.segment, str(error)) from None
 
 
 class RelearnRow(Struct, array_like=True):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, union_all
 
-from regretless.core.totals import SUM_FIELDS, WIDTHS
+from regretless.core.totals import OBJECTIVE, SUM_FIELDS, WIDTHS
 from regretless.store.bulk import read
 from regretless.store.dialects import Dialect
 from regretless.store.tables import decisions, log_of, totals
@@ -66,6 +66,7 @@ def sums_by_step(
     found: list[PeriodRun],
     origin: int,
     step: int,
+    series: str = OBJECTIVE,
 ) -> list[list[float]]:
     """Rows of: how many steps after `origin`, `arm`, `removals`, SUM_FIELDS. Keys may repeat."""
     place = ((totals.c.start - origin) // step).label("place")
@@ -74,7 +75,9 @@ def sums_by_step(
     rows: list[list[float]] = []
     for width, first, last in found:
         periods = _periods(problem_id, segment is not None, width)
-        query: Select[*tuple[Any, ...]] = select(*key, *sums).where(periods)
+        query: Select[*tuple[Any, ...]] = select(*key, *sums).where(
+            periods, totals.c.series == series
+        )
         if segment is None:
             query = query.where(totals.c.start.between(first, last))
         else:

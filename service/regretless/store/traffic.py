@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from regretless.core.decisions.records import Outcome, as_text
-from regretless.core.totals import WIDTHS
+from regretless.core.totals import OBJECTIVE, WIDTHS
 from regretless.store.bulk import Read
 from regretless.store.dialects import Dialect, Query
 from regretless.store.tables import decisions, log_of, totals
@@ -112,7 +112,7 @@ def _sums(order: ColumnElement[int], most: int, *also_by: str, of_one_arm: bool 
     ends = (
         select(*totals.c["width", "start", "arm", *COUNTS])
         .where(totals.c.problem_id == _PROBLEM, totals.c.segmented == 0, totals.c.width == width)
-        .where(totals.c.start <= _BEFORE - width)
+        .where(totals.c.start <= _BEFORE - width, totals.c.series == OBJECTIVE)
         .order_by(order)
         .limit(most)
         .subquery()

@@ -12,9 +12,10 @@ from regretless.core.errors import Refusal, unknown_problem
 from regretless.core.problems.definition import Settings
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.removed_arms import Archive
+from regretless.core.problems.segment import Segment
 from regretless.store.bulk import read
 from regretless.store.dialects import Dialect
-from regretless.store.rows import ProblemRow, read_settings
+from regretless.store.rows import LearnerRow, ProblemRow, read_settings
 from regretless.store.tables import decisions, learners, log_of, problems
 
 
@@ -82,6 +83,22 @@ def list_segments(
         .limit(most)
     )
     return [(segment, learned) for segment, learned in connection.execute(query)]
+
+
+class StoredLearners:
+    """A problem's learners as they were last committed."""
+
+    def __init__(self, connection: Connection, segments: int) -> None:
+        self._connection, self._segments = connection, segments
+
+    def segment(self, problem: Problem, name: str) -> Segment:
+        key = (problem.id, problem.definition.generation, name)
+        query = select(learners).where(tuple_(*learners.primary_key) == key)
+        row = self._connection.execute(query).first()
+        return problem.blank(name) if row is None else LearnerRow(*row).read(problem)
+
+    def segment_count(self, problem: Problem) -> int:
+        return self._segments
 
 
 class Window(msgspec.Struct, frozen=True):

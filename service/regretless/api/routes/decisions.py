@@ -43,6 +43,7 @@ _FEEDBACK_ERRORS = (
     "unknown_decision",
     "feedback_conflict",
     "wrong_outcome",
+    "unknown_metric",
     "out_of_range",
     "arm_not_observed",
     "event_id_required",

@@ -15,6 +15,7 @@ from regretless.api.state import engine_of
 from regretless.core.problems.description import ProblemDescription, ProblemSummary, summarise
 from regretless.core.schemas.declarations import (
     Amendment,
+    ConcludeRequest,
     Declaration,
     RelearnRequest,
     ResetRequest,
@@ -161,6 +162,23 @@ async def relearn_problem(request: Request, name: Changeable) -> Response:
     problem = await engine.committer.call(command)
     engine.relearner.wake()
     return await _described(engine, problem)
+
+
+@router.post(
+    "/{name}/conclude",
+    tags=["Problems"],
+    **documented(
+        ConcludeRequest,
+        ProblemDescription,
+        (_UNKNOWN, "no_experiment", "no_verdict", "unknown_arm", "no_eligible_arms", *OF_A_WRITE),
+        is_body_optional=True,
+    ),
+)
+async def conclude_experiment(request: Request, name: Changeable) -> Response:
+    """Send everyone to the winner, sticky units included."""
+    body, engine = validated(ConcludeRequest, await read_optional_json(request)), engine_of(request)
+    command = commands.Conclude(name, winner=body.winner)
+    return await _described(engine, await engine.committer.call(command))
 
 
 @router.get(

@@ -45,6 +45,11 @@ class ActionSpace(ABC):
     def chooses_one_arm(self) -> bool:
         return not (self.lists_choices or self.plays_distribution)
 
+    @property
+    def draws_one_arm(self) -> bool:
+        """Afresh for each decision, so that any probabilities can be played, and weighed by."""
+        return self.chooses_one_arm and self.draws_independently
+
     def check(self, roster: Roster) -> None:  # noqa: B027
         """Raise a Refusal if the arms' settings do not suit this action space."""
 

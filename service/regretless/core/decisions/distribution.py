@@ -1,18 +1,26 @@
-"""The distribution that is played: the candidates, the learner's plan, then the share limits."""
+"""The distribution that is played.
+
+Over the candidates, each step adjusts the one before: the learner's plan, an experiment's
+allocation, the limits on metrics, and the limits on shares. A concluded experiment overrides all.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from hashlib import blake2b
 
 from msgspec.structs import replace
 
 from regretless.core.action_spaces.interface import Draw
+from regretless.core.decisions.knowledge import Knowledge
+from regretless.core.decisions.pooled_segments import pooled_states
 from regretless.core.decisions.share_limits import limit_shares
 from regretless.core.errors import damaged_learner, invalid
+from regretless.core.experiments.allocation import allocated, concluded_winner
+from regretless.core.metrics.usage import within_limits
 from regretless.core.problems.algorithms import algorithms_that
 from regretless.core.problems.problem import Problem
-from regretless.core.problems.segment import Segment
+from regretless.learners import pooling
 from regretless.learners.interface import Context, Floats, Plan, Positions, State
 
 _REMEMBERED = 4
@@ -36,50 +44,68 @@ class Distribution:
 
 def distribution_of(
     problem: Problem,
-    segment: Segment,
+    known: Knowledge,
     eligible: Sequence[str] | None = None,
     context: Context | None = None,
 ) -> Distribution:
     """One with no context is remembered, so that selects between two feedbacks solve it once."""
     if context:
         check_context(problem)
-        return _solve(problem, segment, eligible, context)
-    key = (problem.version, digest_of(eligible))
-    found: Distribution | None = segment.distributions.get(key)
+        return _solve(problem, known, eligible, context)
+    key = (problem.version, digest_of(eligible), known.stamps() if known.shared else None)
+    remembered = known.segment.distributions
+    found: Distribution | None = remembered.get(key)
     if found is None:
-        if len(segment.distributions) >= _REMEMBERED:
-            segment.distributions.clear()
-        found = segment.distributions[key] = _solve(problem, segment, eligible, None)
+        if len(remembered) >= _REMEMBERED:
+            remembered.clear()
+        found = remembered[key] = _solve(problem, known, eligible, None)
     return found
 
 
 def _solve(
-    problem: Problem, segment: Segment, eligible: Sequence[str] | None, context: Context | None
+    problem: Problem, known: Knowledge, eligible: Sequence[str] | None, context: Context | None
 ) -> Distribution:
-    state = problem.state_of(segment)
+    state, pooled = problem.state_of(known.segment), pooled_states(problem, known)
     candidates = problem.action_space.candidates(problem.arms, eligible)
-    plan = plan_of(problem, state, candidates, context)
+    if (winner := concluded_winner(problem, candidates)) is not None:
+        return Distribution(problem, state, candidates, Plan((candidates == winner).astype(float)))
+
+    def plan_among(among: Positions) -> Plan:
+        if pooled:
+            plan = pooling.plan(problem.learner, pooled, among, context)
+        else:
+            plan = problem.learner.plan(state, among, context)
+        if known.shared:
+            plan = allocated(problem, known, among, plan)
+            plan = within_limits(problem, known, among, context, plan)
+        return _finite(problem, plan)
+
+    plan = plan_among(candidates)
     if problem.arms.have_share_limits:
-        plan = _within_share_limits(problem, state, candidates, context, plan)
+        plan = _within_share_limits(problem, candidates, plan, plan_among)
     return Distribution(problem, state, candidates, plan)
 
 
 def plan_of(problem: Problem, state: State, among: Positions, context: Context | None) -> Plan:
-    plan = problem.learner.plan(state, among, context)
+    """The learner's own."""
+    return _finite(problem, problem.learner.plan(state, among, context))
+
+
+def _finite(problem: Problem, plan: Plan) -> Plan:
     if not math.isfinite(plan.probabilities.dot(plan.probabilities)):
         raise damaged_learner(problem.name, "", "its plan is not finite")
     return plan
 
 
 def _within_share_limits(
-    problem: Problem, state: State, candidates: Positions, context: Context | None, plan: Plan
+    problem: Problem, candidates: Positions, plan: Plan, plan_among: Callable[[Positions], Plan]
 ) -> Plan:
-    def plan_among(places: Positions) -> Floats:
-        return plan_of(problem, state, candidates[places], context).probabilities
+    def replan(places: Positions) -> Floats:
+        return plan_among(candidates[places]).probabilities
 
     arms, total = problem.arms, problem.action_space.size
     lowest, highest = arms.min_shares[candidates], arms.max_shares[candidates]
-    limited = limit_shares(plan.probabilities, lowest, highest, total, plan_among)
+    limited = limit_shares(plan.probabilities, lowest, highest, total, replan)
     return replace(plan, probabilities=limited)
 
 

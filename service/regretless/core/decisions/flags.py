@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from regretless.core import limits
 from regretless.core.decisions.distribution import distribution_of
+from regretless.core.decisions.knowledge import knowledge_for
 from regretless.core.decisions.selecting import is_eligible, is_sticky, select
 from regretless.core.errors import invalid
 from regretless.core.problems.arms import value_of
@@ -105,9 +106,9 @@ def peek(work: UnitOfWork, problem: Problem, request: SelectRequest) -> Flag:
         assert choice.probabilities
         metadata = {"decision_id": held.id, "probability": choice.probabilities[0]}
         return _flag(problem, problem.arms.by_id[choice.arms[0]], metadata)
-    played = distribution_of(
-        problem, work.segment(problem, request.segment or ""), None, request.context
-    )
+    name = request.segment or ""
+    known = knowledge_for(work, problem, name, work.segment(problem, name))
+    played = distribution_of(problem, known, None, request.context)
     return _flag(problem, problem.arms.by_id[played.ids.item(played.probabilities.argmax())], {})
 
 

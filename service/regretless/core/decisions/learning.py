@@ -2,16 +2,27 @@
 
 from typing import TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from regretless.core.decisions.distribution import plan_of
+from regretless.core.decisions.knowledge import Knowledge, knowledge_for
+from regretless.core.decisions.pooled_segments import pooled_states, shared_rows
 from regretless.core.decisions.records import Choice, Decision, Outcome, Result, as_text
 from regretless.core.decisions.results import result_of
+from regretless.core.experiments.allocation import evidence_after, is_look_due
+from regretless.core.experiments.provisional import release
+from regretless.core.experiments.verdicts import judged
+from regretless.core.metrics.readings import at_deadline
+from regretless.core.metrics.usage import add_readings, usages_after
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.segment import Segment
+from regretless.core.problems.shared import EXPERIMENT, METRICS
 from regretless.core.unit_of_work import Changeset, UnitOfWork
+from regretless.learners import pooling
 from regretless.learners.common.loss_scale import to_losses
-from regretless.learners.interface import Round
+from regretless.learners.interface import Round, State
+from regretless.learners.pooling import Tie
 
 T = TypeVar("T")
 
@@ -24,7 +35,10 @@ def settle(work: UnitOfWork, problem: Problem, decision: Decision) -> None:
     is_forgotten = _was_reset_since(problem, segment, decision, choice)
     outcome.is_unanswered_foregone = problem.feedback_model.is_foregone(choice)
     teaches = not (is_forgotten or outcome.is_unanswered_foregone)
-    work.apply(problem, learn(problem, segment, decision, choice, outcome, teaches))
+    change = learn_now(work, problem, segment, decision, choice, outcome, teaches)
+    if readings := at_deadline(problem, outcome):
+        add_readings(work, problem, change, outcome, readings, teaches)
+    work.apply(problem, change)
 
 
 def _was_reset_since(
@@ -36,7 +50,8 @@ def _was_reset_since(
     return choice.segment_reset_at != segment.reset_at and decision.time < segment.reset_at
 
 
-def learn(
+def learn_now(
+    work: UnitOfWork,
     problem: Problem,
     segment: Segment,
     decision: Decision,
@@ -44,32 +59,79 @@ def learn(
     outcome: Outcome,
     teaches: bool = True,
 ) -> Changeset:
+    """`learn`, in the generation that serves, where an outcome may bring a verdict."""
+    known = knowledge_for(work, problem, decision.segment, segment)
+    change = learn(problem, known, decision, choice, outcome, teaches)
+    if EXPERIMENT in change.shared and is_look_due(change.shared[EXPERIMENT]):
+        after = Knowledge(segment, known.shared | change.shared)
+        change.definition = judged(problem, after, work.tick())
+    return change
+
+
+def learn(
+    problem: Problem,
+    known: Knowledge,
+    decision: Decision,
+    choice: Choice,
+    outcome: Outcome,
+    teaches: bool = True,
+) -> Changeset:
     """What settling the decision with this outcome changes. It completes `outcome` on the way."""
-    learner, model = problem.learner, problem.feedback_model
+    model, segment = problem.feedback_model, known.segment
     result = result_of(problem, choice, outcome.events)
-    before = after = problem.state_of(segment)
-    if teaches and (round_ := _as_round(problem, choice, result, decision.time)):
-        after = learner.learn(before, round_)
+    round_ = _as_round(problem, choice, result, decision.time) if teaches else None
+    lesson = _lesson(problem, known, round_)
 
     def shares_now() -> dict[int, float]:
-        eligible = problem.arms.members(choice.eligible).positions
+        eligible, state = problem.arms.members(choice.eligible).positions, problem.state_of(segment)
         shares = (
-            plan_of(problem, before, eligible, None).probabilities if len(eligible) else eligible
+            plan_of(problem, state, eligible, None).probabilities if len(eligible) else eligible
         )
         return dict(zip(problem.arms.ids[eligible].tolist(), shares.tolist(), strict=True))
 
-    changes, began = learner.changes(after)
-    outcome.changed = changes > learner.changes(before)[0]
-    outcome.change_began = min(began, decision.time) if outcome.changed else None
+    outcome.changed = lesson.change_began is not None
+    outcome.change_began = lesson.change_began and min(lesson.change_began, decision.time)
     outcome.own = model.own_outcome(choice, result, shares_now)
+    provisional = release(outcome)
     status = "applied" if outcome.events else "defaulted"
     change = Changeset(replace(decision, status=status, outcome=as_text(outcome), due=None), choice)
     change.result = outcome, model.score(choice, result, outcome.own)
+    change.provisional = provisional
     if teaches:
-        change.segment = Segment(
-            segment.learned + choice.count, problem.arms.layout, after, segment.reset_at
-        )
+        learned, layout = segment.learned + choice.count, problem.arms.layout
+        change.segment = Segment(learned, layout, lesson.state, segment.reset_at, lesson.tie)
+        change.shared = lesson.shared
+        if choice.experiment_run and (after := evidence_after(problem, known, choice, result)):
+            change.shared[EXPERIMENT] = problem.shared_row(after)
+        if known.shared and round_ and (usages := usages_after(problem, known, round_)):
+            change.shared[METRICS] = problem.shared_row(usages)
     return change
+
+
+class _Lesson(Struct, gc=False):
+    """The states after a round."""
+
+    state: State
+    tie: Tie | None
+    change_began: int | None = None
+    """If the round made the learner sure of a change."""
+    shared: dict[str, Segment] = {}
+
+
+def _lesson(problem: Problem, known: Knowledge, round_: Round | None) -> _Lesson:
+    learner, state = problem.learner, problem.state_of(known.segment)
+    if round_ is None:
+        return _Lesson(state, problem.tie_of(known.segment))
+    if (pooled := pooled_states(problem, known)) is None:
+        after = learner.learn(state, round_)
+        return _Lesson(after, None, _new_change(learner.changes(state), learner.changes(after)))
+    taught = pooling.learn(learner, pooled, round_)
+    began = _new_change(pooling.changes(learner, pooled), pooling.changes(learner, taught))
+    return _Lesson(taught.state, taught.tie, began, shared_rows(problem, taught))
+
+
+def _new_change(before: tuple[int, int], after: tuple[int, int]) -> int | None:
+    return after[1] if after[0] > before[0] else None
 
 
 def _as_round(problem: Problem, choice: Choice, result: Result, time: int) -> Round | None:

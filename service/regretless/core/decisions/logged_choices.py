@@ -13,6 +13,7 @@ from regretless.core.decisions.imported_rounds import (
 )
 from regretless.core.decisions.records import UNKNOWN_DIGEST, Choice
 from regretless.core.errors import invalid
+from regretless.core.experiments.allocation import join_experiment
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.segment import Segment
 from regretless.core.schemas.log_records import LoggedChoice, LogRecord
@@ -59,6 +60,8 @@ def logged_choice(problem: Problem, segment: Segment, record: LogRecord) -> Choi
     is_noted = problem.feedback_model.notes_distribution
     if distribution is not None and (problem.action_space.plays_distribution or not is_noted):
         choice.distribution = distribution.tobytes()
+    if distribution is not None and not is_imported(record):
+        join_experiment(problem, choice, distribution)
     if problem.learner.takes_notes:
         _keep_note(problem, segment, record, choice, distribution)
     return choice

@@ -52,6 +52,8 @@ class Choice(_Record):
     """Of the values that were served, one for each of `arms`. Empty if they are not known."""
     slot_probabilities: list[float] | None = None
     """If the arms' order matters: the chance of each to be just where it is."""
+    experiment_run: int = 0
+    """The number of the experiment that it is part of, if any. It then keeps its `distribution`."""
 
     def had_other_eligible(self, digest: str | None) -> bool:
         return self.eligible_digest not in (digest, UNKNOWN_DIGEST)
@@ -90,6 +92,16 @@ class Event(_Record):
         return (self.arms, self.values, self.actual) == (other.arms, other.values, other.actual)
 
 
+class Reading(_Record):
+    """One of the problem's other metrics, for one decision."""
+
+    sent: float | None
+    counted: float | None = None
+    """What was sent, or the default if that came late or never. None until the deadline."""
+    key: str | None = None
+    """By which a retry is known after the decision's unit has moved on."""
+
+
 class Outcome(_Record):
     """What has come of a decision so far."""
 
@@ -102,6 +114,12 @@ class Outcome(_Record):
     """It was foregone, and was settled with no feedback, so it does not count as learned."""
     change_began: int | None = None
     """If `changed`: when. Release 0.1.0 left it out, and the decision's time stands in."""
+    metrics: dict[str, Reading] = {}
+    provisional: float | None = None
+    """While it is held in an experiment: its result so far, as the totals have it."""
+
+    def counted_metrics(self) -> dict[str, float]:
+        return {name: at.counted for name, at in self.metrics.items() if at.counted is not None}
 
 
 class Result(Struct, gc=False):

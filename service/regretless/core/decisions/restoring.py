@@ -10,15 +10,18 @@ from msgspec.structs import replace
 
 from regretless.core import limits
 from regretless.core.decisions.events import require_observed
-from regretless.core.decisions.learning import learn
+from regretless.core.decisions.learning import learn_now
 from regretless.core.decisions.logged_choices import is_imported, logged_choice, played_in
 from regretless.core.decisions.records import Choice, Decision, Event, Outcome, Result, as_text
 from regretless.core.decisions.results import out_of_range, result_of, value_out_of_range
 from regretless.core.decisions.voiding import make_void
 from regretless.core.errors import conflict, invalid
+from regretless.core.experiments.provisional import hold
+from regretless.core.metrics.readings import restored_readings, status_of
+from regretless.core.metrics.usage import add_readings
 from regretless.core.problems.problem import Problem
 from regretless.core.schemas.log_records import LoggedEvent, LogRecord
-from regretless.core.schemas.replies import FeedbackReply
+from regretless.core.schemas.replies import FeedbackReply, FeedbackStatus
 from regretless.core.times import check_time, from_datetime
 from regretless.core.unit_of_work import Changeset, UnitOfWork
 
@@ -30,26 +33,50 @@ def restore(work: UnitOfWork, problem: Problem, record: LogRecord) -> FeedbackRe
     now, stored = work.tick(), work.decision(problem, record.decision_id)
     if stored is None:
         decision, choice = _new_decision(work, problem, record, now)
-        before = Outcome([])
+        outcome = Outcome([])
     else:
-        decision, (choice, before) = stored, stored.read()
+        decision, (choice, outcome) = stored, stored.read()
         _require_same_decision(problem, record, decision, choice)
     events = _events(problem, record, choice)
 
-    if stored and not _is_behind(problem, record, stored, choice, before, events):
-        return FeedbackReply("duplicate")
-    if record.status in (*_WAITING, "void"):
-        change = _keep_waiting(work, problem, decision, choice, events)
+    status: FeedbackStatus
+    if stored and not _is_behind(problem, record, stored, choice, outcome, events):
+        change, status = None, "duplicate"
     else:
-        change = _settle(work, problem, record, decision, choice, events)
-    change.is_new, change.is_first_late = stored is None, any(each.late for each in events)
-    if events and not before.events and decision.imported is None:
-        change.answered_at = events[0].time
-    work.apply(problem, change)
-    if record.status == "void":
-        make_void(work, problem, change.decision, choice, Outcome(events))
-        return FeedbackReply("late")
-    return FeedbackReply("held" if record.status in _WAITING else "applied")
+        change, status = _catch_up(work, problem, record, decision, choice, outcome, events)
+    current = change.decision if change else decision
+    if readings := restored_readings(problem, record, current, choice, outcome):
+        if change is None:
+            change, status = Changeset(decision, choice), status_of(decision, outcome, readings)
+        add_readings(work, problem, change, outcome, readings, teaches=record.status != "void")
+    if change is not None:
+        change.is_new = stored is None
+        work.apply(problem, change)
+        if record.status == "void" and current.status != "void":
+            make_void(work, problem, change.decision, choice, outcome)
+    return FeedbackReply(status)
+
+
+def _catch_up(
+    work: UnitOfWork,
+    problem: Problem,
+    record: LogRecord,
+    decision: Decision,
+    choice: Choice,
+    outcome: Outcome,
+    events: list[Event],
+) -> tuple[Changeset, FeedbackStatus]:
+    """Give the decision and its `outcome` the record's events and status."""
+    is_first_answer = bool(events) and not outcome.events and decision.imported is None
+    status: FeedbackStatus = "late" if record.status == "void" else "held"
+    if record.status in (*_WAITING, "void"):
+        change = _keep_waiting(work, problem, decision, choice, outcome, events)
+    else:
+        change = _settle(work, problem, record, decision, choice, outcome, events)
+        status = "applied"
+    change.is_first_late = any(each.late for each in events)
+    change.answered_at = events[0].time if is_first_answer else None
+    return change, status
 
 
 def _new_decision(
@@ -182,11 +209,18 @@ def _is_behind(
 
 
 def _keep_waiting(
-    work: UnitOfWork, problem: Problem, decision: Decision, choice: Choice, events: list[Event]
+    work: UnitOfWork,
+    problem: Problem,
+    decision: Decision,
+    choice: Choice,
+    outcome: Outcome,
+    events: list[Event],
 ) -> Changeset:
+    outcome.events = events
+    provisional = hold(problem, choice, outcome)
     if events:
-        decision = replace(decision, status="held", outcome=as_text(Outcome(events)))
-    change = Changeset(decision, choice)
+        decision = replace(decision, status="held", outcome=as_text(outcome))
+    change = Changeset(decision, choice, provisional=provisional)
     segment = work.segment(problem, decision.segment)
     if decision.due is not None and decision.segment and segment is problem.unlearned:
         change.segment = replace(segment)  # It takes its place in the limit, as at a select.
@@ -199,12 +233,14 @@ def _settle(
     record: LogRecord,
     decision: Decision,
     choice: Choice,
+    outcome: Outcome,
     events: list[Event],
 ) -> Changeset:
-    outcome = Outcome([each for each in events if not each.late])
+    outcome.events = [each for each in events if not each.late]
     outcome.is_unanswered_foregone = not events and problem.feedback_model.is_foregone(choice)
     segment = work.admitted_segment(problem, decision.segment)
-    change = learn(problem, segment, decision, choice, outcome, not outcome.is_unanswered_foregone)
+    teaches = not outcome.is_unanswered_foregone
+    change = learn_now(work, problem, segment, decision, choice, outcome, teaches)
     # The report shows the changes that were found at the time, whatever this learner makes of it.
     began = from_datetime(min(record.change_began, record.time)) if record.change_began else None
     if outcome.events != events or outcome.change_began != began:

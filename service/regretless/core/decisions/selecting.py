@@ -12,8 +12,10 @@ from regretless.core.decisions.distribution import (
     digest_of,
     distribution_of,
 )
+from regretless.core.decisions.knowledge import knowledge_for
 from regretless.core.decisions.records import Choice, Decision, as_text
 from regretless.core.errors import Refusal, conflict, invalid
+from regretless.core.experiments.allocation import concluded_winner, join_experiment
 from regretless.core.problems.arms import as_json, value_of
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.segment import Segment
@@ -52,12 +54,12 @@ def is_eligible(problem: Problem, decision: Decision, names: list[str] | None) -
         arms = decision.read()[0].arms
     except Refusal:  # It is damaged, so the unit moves on.
         return False
-    if names is None:
+    if names is None and not problem.settings.experiment_run.conclusion:
         live = problem.arms.position_by_id
         return all(each in live and not problem.arms.by_id[each].paused for each in arms)
-    return set(arms) <= set(
-        problem.arms.ids[problem.action_space.candidates(problem.arms, names)].tolist()
-    )
+    candidates = problem.action_space.candidates(problem.arms, names)
+    winner = concluded_winner(problem, candidates)
+    return set(arms) <= set(problem.arms.ids[candidates if winner is None else winner].tolist())
 
 
 def _require_same_inputs(request: SelectRequest, earlier: Decision) -> None:
@@ -88,10 +90,12 @@ def _decide(
 ) -> SelectReply:
     segment_name, now = request.segment or "", work.tick()
     segment = work.admitted_segment(problem, segment_name)
-    played = distribution_of(problem, segment, request.eligible, request.context)
+    known = knowledge_for(work, problem, segment_name, segment)
+    played = distribution_of(problem, known, request.eligible, request.context)
     # A caller cannot fix the id of a unit's decision, so its first draw is keyed on the unit.
     subject = f"unit\n{request.unit}" if request.unit and not replacing else decision_id
     choice = _choose(problem, request, played, played.draw(segment_name, subject))
+    join_experiment(problem, choice, played.probabilities)
     due = _set_deadline(problem, segment, choice, now)
 
     reply = _reply(problem, decision_id, choice, assignment)
@@ -164,7 +168,8 @@ def repeat(
         # It was not kept, so this is today's, if there is one.
         with suppress(Refusal):
             segment = work.segment(problem, decision.segment)
-            played = distribution_of(problem, segment, request.eligible, choice.context)
+            known = knowledge_for(work, problem, decision.segment, segment)
+            played = distribution_of(problem, known, request.eligible, choice.context)
             reply.distribution = by_name(problem, played.ids, played.probabilities)
     return reply
 

@@ -38,5 +38,6 @@ def make_void(
         result = result_of(problem, choice, outcome.events)
         score = problem.feedback_model.score(choice, result, outcome.own)
         work.totals.withdrawn.count_result(decision, choice, outcome, score)
+    work.totals.withdrawn.count_other_series(decision, choice, outcome)
     work.totals.count_void(decision, choice)
     work.update_decision(replace(decision, status="void", due=None))

@@ -4,7 +4,7 @@ from typing import Any
 
 from regretless.core.decisions.records import Choice, Result
 from regretless.core.feedback_models.interface import Columns, FeedbackModel
-from regretless.core.feedback_models.scores import Observation, Score
+from regretless.core.feedback_models.scores import Score, chosen_arm_score
 from regretless.core.problems.definition import Settings
 from regretless.core.schemas.requests import Outcomes
 
@@ -13,6 +13,7 @@ class BanditFeedback(FeedbackModel):
     """The outcome comes in the field that its measure names."""
 
     rewards_need_deadline = True
+    hears_one_number = True
 
     @classmethod
     def columns(cls, settings: Settings) -> Columns:
@@ -25,15 +26,7 @@ class BanditFeedback(FeedbackModel):
         return Result(choice.arms, [getattr(request, field)])
 
     def score(self, choice: Choice, result: Result, own: float | None) -> Score:
-        arm, outcome = result.arms[0], result.values[0]
-        if not choice.probabilities:  # An imported round may have none, and then has no weight.
-            return Score([Observation(arm, outcome)])
-        return Score(
-            [Observation(arm, outcome, weight=1 / choice.probabilities[0])],
-            eligible=choice.eligible,
-            own=outcome,
-            even_share=1 / self.arms.count(choice.eligible),
-        )
+        return chosen_arm_score(choice, result.values[0], 1 / self.arms.count(choice.eligible))
 
     def render(self, result: Result) -> dict[str, Any]:
         return {self.measure.name: result.values[0]}

@@ -35,6 +35,8 @@ class FeedbackModel(ABC):
     """What silence always stands for, if that is not the deadline's `default`."""
     defaults_each_arm: ClassVar[bool] = False
     """Under a deadline, an expected arm that is left out gets the default and does not sit out."""
+    hears_one_number: ClassVar[bool] = False
+    """A result is the outcome of the chosen arm, and nothing else. An experiment needs that."""
     has_foregone_rounds: ClassVar[bool] = False
     """`is_foregone` can be true."""
     notes_distribution: ClassVar[bool] = False

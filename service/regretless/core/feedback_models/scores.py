@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from regretless.core.decisions.records import Choice
 from regretless.core.problems.arm_sets import ArmSet
 
 
@@ -34,6 +35,14 @@ class Score(Struct, gc=False):
     """The play was a mixture, so the arms' shares in it take the place of any drawn arm."""
     is_single_arm: bool = False
     """Several arms could have been compared, but only one had an outcome."""
+
+
+def chosen_arm_score(choice: Choice, outcome: float, even_share: float = 0.0) -> Score:
+    """Of a decision that shows the outcome of its one arm."""
+    if not choice.probabilities:  # An imported round may have none, and then has no weight.
+        return Score([Observation(choice.arms[0], outcome)])
+    observed = Observation(choice.arms[0], outcome, weight=1 / choice.probabilities[0])
+    return Score([observed], choice.eligible, own=outcome, even_share=even_share)
 
 
 def weighted(outcomes: Mapping[int, float], chances: Mapping[int, float]) -> list[Observation]:

@@ -7,6 +7,7 @@ every problem that uses nothing new. One that does use something new is refused,
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from regretless.core.schemas.fields import Combine, Metric
 
@@ -21,6 +22,46 @@ class Deadline(_Stored, frozen=True):
     combine: Combine | None = None
 
 
+class Experiment(_Stored, frozen=True):
+    control: str | None = None
+    """An arm's name. While there is no such arm, the first one stands in."""
+    share: float = 1.0
+    tolerance: float = 0.0
+    roll_out: bool = False
+
+
+class Ruling(_Stored, frozen=True):
+    winner: int
+    """An arm's id."""
+    decisions: int
+    time: int
+
+
+class ExperimentRun(_Stored, frozen=True):
+    """How far a problem's latest experiment has come."""
+
+    number: int = 0
+    """Rises when an experiment begins afresh, so that earlier decisions do not count in it."""
+    verdict: Ruling | None = None
+    conclusion: Ruling | None = None
+
+    @property
+    def ruling(self) -> Ruling | None:
+        return self.conclusion or self.verdict
+
+
+class MetricSettings(_Stored, frozen=True):
+    """Of a number that is measured beside the objective."""
+
+    at_least: float | None = None
+    at_most: float | None = None
+    default: float | None = None
+
+    @property
+    def is_limited(self) -> bool:
+        return self.at_least is not None or self.at_most is not None
+
+
 class Settings(_Stored, frozen=True):
     feedback: str
     metric: Metric = "loss"
@@ -33,6 +74,17 @@ class Settings(_Stored, frozen=True):
     retention_days: float | None = None
     choose: int | None = None
     switching_cost: float | None = None
+    pool_segments: bool = False
+    metrics: dict[str, MetricSettings] = {}
+    experiment: Experiment | None = None
+    experiment_run: ExperimentRun = ExperimentRun()
+    """The service sets it. It is kept here so that a list of problems can show it."""
+
+    @property
+    def testing_share(self) -> float:
+        """The part of the traffic that seeks a verdict. After one, the learner has it all."""
+        is_running = self.experiment_run.ruling is None
+        return self.experiment.share if self.experiment and is_running else 0.0
 
 
 class Arm(_Stored, frozen=True):
@@ -76,3 +128,6 @@ class Definition(Struct, frozen=True):
     def is_rebuilding(self) -> bool:
         """A relearn is under way, and no reset has overtaken the generation that it builds."""
         return self.next_generation > self.generation
+
+    def with_run(self, run: ExperimentRun) -> "Definition":
+        return replace(self, settings=replace(self.settings, experiment_run=run))

@@ -6,20 +6,20 @@ import msgspec
 from msgspec import Meta, Struct
 
 from regretless.core.decisions.distribution import by_name, distribution_of
+from regretless.core.decisions.knowledge import knowledge_for
 from regretless.core.errors import Refusal
+from regretless.core.experiments.results import Verdict, control_of
 from regretless.core.kinds import FEEDBACK_NAMES, kind_of
 from regretless.core.problems import algorithms
 from regretless.core.problems.arms import value_of
-from regretless.core.problems.definition import Arm, Deadline, Settings
+from regretless.core.problems.definition import Arm, Deadline, MetricSettings, Settings
+from regretless.core.problems.findings import findings_of
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.relearning import RelearnProgress, progress_of
 from regretless.core.schemas.fields import Metric
+from regretless.core.schemas.replies import Notice
 from regretless.core.unit_of_work import UnitOfWork
-
-
-class Notice(Struct):
-    code: str
-    detail: str
+from regretless.learners.experiment import Lift
 
 
 class ArmDescription(Struct, omit_defaults=True):
@@ -30,6 +30,14 @@ class ArmDescription(Struct, omit_defaults=True):
     max_share: float
     features: tuple[float, ...] | None = None
     reveals: tuple[str, ...] = ()
+
+
+class ExperimentDescription(Struct):
+    control: str | None
+    """In a list of problems, null stands for the first arm."""
+    share: float
+    tolerance: float
+    roll_out: bool
 
 
 class ProblemSummary(Struct):
@@ -45,6 +53,9 @@ class ProblemSummary(Struct):
     retention_days: float | None
     choose: int | None
     switching_cost: float | None
+    pool_segments: bool
+    metrics: dict[str, MetricSettings]
+    experiment: ExperimentDescription | None
     segments: int
 
 
@@ -60,11 +71,17 @@ class ProblemDescription(ProblemSummary):
     """The relearn that is under way."""
     relearned: RelearnProgress | None
     """The finished relearn that built today's learners."""
+    verdict: Verdict | None = None
+    lifts: dict[str, Lift] | None = None
+    """For an experiment, over all segments: each arm against the control."""
 
 
 def summarise(name: str, settings: Settings, segments: int) -> ProblemSummary:
     fields = msgspec.structs.asdict(settings)
     fields["algorithm"] = algorithms.briefly(settings)
+    if experiment := settings.experiment:
+        fields["experiment"] = ExperimentDescription(*msgspec.structs.astuple(experiment))
+    del fields["experiment_run"]
     return ProblemSummary(name=name, kind=kind_of(settings).name, segments=segments, **fields)
 
 
@@ -74,7 +91,7 @@ def describe(work: UnitOfWork, problem: Problem, segment_name: str | None) -> Pr
     try:
         segment = work.segment(problem, segment_name or "")
         learned = segment.learned
-        played = distribution_of(problem, segment)
+        played = distribution_of(problem, knowledge_for(work, problem, segment_name or "", segment))
         distribution = by_name(problem, played.ids, played.probabilities)
     except Refusal as refusal:
         # Still answer: the operator needs the settings most when selects are being refused.
@@ -82,6 +99,10 @@ def describe(work: UnitOfWork, problem: Problem, segment_name: str | None) -> Pr
     progress = _relearn_progress(work, problem, warnings)
     is_relearning = bool(problem.definition.next_generation)
     summary = summarise(problem.name, problem.settings, work.segment_count(problem))
+    if summary.experiment:
+        summary.experiment.control = control_of(problem).name
+    findings = findings_of(work, problem)
+    warnings += [each for each in findings.warnings if each not in warnings]
     if summary.segments >= problem.most_segments:
         full = problem.too_many_segments()
         warnings.append(Notice(full.code, f"New segments are being refused. {full.detail}"))
@@ -94,6 +115,8 @@ def describe(work: UnitOfWork, problem: Problem, segment_name: str | None) -> Pr
         warnings=warnings,
         relearning=progress if is_relearning else None,
         relearned=None if is_relearning else progress,
+        verdict=findings.verdict,
+        lifts=findings.lifts,
     )
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from regretless.core.errors import conflict, invalid, listed
 from regretless.core.kinds import DEFAULT_FEEDBACK, KIND_SETTINGS, kind_of
 from regretless.core.problems import algorithms, validation
-from regretless.core.problems.definition import Arm, Definition, Roster, Settings
+from regretless.core.problems.definition import Arm, Definition, ExperimentRun, Roster, Settings
 from regretless.core.problems.problem import Problem
 from regretless.core.schemas.declarations import (
     Amendment,
@@ -21,6 +21,8 @@ from regretless.core.schemas.declarations import (
 
 _DEFAULTS = {"feedback": DEFAULT_FEEDBACK, "algorithm": {"name": "auto"}}
 _SETTING_NAMES = frozenset(Settings.__struct_fields__)
+_NESTED = {"metrics", "experiment"}
+"""The settings whose parts can be changed one by one. The others are replaced whole."""
 
 
 def declare(problem: Problem | None, request: Declaration, secret: str) -> Definition:
@@ -28,10 +30,11 @@ def declare(problem: Problem | None, request: Declaration, secret: str) -> Defin
     start = (
         problem.definition if problem else Definition(Settings(DEFAULT_FEEDBACK), Roster(), secret)
     )
-    gone = _gone(problem, _names_in(request.arms))
+    gone = _gone(problem, _names_in(request.arms) | _control_in(request))
     seen = gone | {arm.name for arm in start.roster.live}
     roster = _add(start.roster, (name for name in request.arms if name not in seen))
     roster = _configure(roster, request.arms, gone, may_resume=False)
+    _require_known("experiment.control", _control_in(request), seen | set(request.arms))
     return _finish(start, request, roster, is_new=problem is None)
 
 
@@ -43,6 +46,7 @@ def amend(problem: Problem, request: Amendment) -> Definition:
     live = set(problem.arms.id_by_name)
     gone = _gone(problem, {*removed, *_names_in(added), *_names_in(changed)} - added.keys())
     _require_known("arms", changed, live | set(added))
+    _require_known("experiment.control", _control_in(request), live | set(added))
     _require_known("remove_arms", removed, live | gone)
 
     roster = _add(problem.definition.roster, (name for name in added if name not in live))
@@ -56,6 +60,11 @@ def _names_in(arms: Mapping[str, ArmSettings]) -> set[str]:
     return set(arms).union(*(arm.reveals for arm in arms.values() if arm.reveals))
 
 
+def _control_in(request: ProblemSettings) -> set[str]:
+    control = request.experiment and request.experiment.control
+    return {control} if control else set()
+
+
 def _gone(problem: Problem | None, names: set[str]) -> set[str]:
     """Those that were removed, and have not been added again."""
     return (
@@ -66,10 +75,15 @@ def _gone(problem: Problem | None, names: set[str]) -> set[str]:
 
 
 def reset(current: Definition) -> Definition:
+    if current.settings.experiment:
+        current = current.with_run(ExperimentRun(current.settings.experiment_run.number + 1))
     return replace(current, generation=_unused_generation(current), is_relearned=False)
 
 
-def begin_relearn(current: Definition) -> Definition:
+def begin_relearn(current: Definition, voids: bool) -> Definition:
+    """A verdict may rest on outcomes that become void, so it must be reached again."""
+    if voids:
+        current = current.with_run(replace(current.settings.experiment_run, verdict=None))
     return replace(current, next_generation=_unused_generation(current), is_relearned=True)
 
 
@@ -87,17 +101,23 @@ def _finish(
     start: Definition, request: ProblemSettings, roster: Roster, is_new: bool
 ) -> Definition:
     settings = _merge(start.settings, request, is_new)
+    if (settings.experiment is None) != (start.settings.experiment is None):
+        run = ExperimentRun(settings.experiment_run.number + 1)
+        settings = replace(settings, experiment_run=run)
     validation.check(settings, roster)
+    if request.pool_segments is None and (is_new or "pool_segments" in request.model_fields_set):
+        settings = replace(settings, pool_segments=validation.can_pool_segments(settings, roster))
     seed = request.seed
     secret = start.secret if seed is None else sha256(str(seed).encode()).hexdigest()
     return replace(start, settings=settings, roster=roster, secret=secret)
 
 
 def _merge(current: Settings, request: ProblemSettings, is_new: bool) -> Settings:
-    named = request.model_dump(include=request.model_fields_set & _SETTING_NAMES)
+    named = request.model_dump(include=request.model_fields_set & _SETTING_NAMES - _NESTED)
     # A setting that asks for a kind counts as absent when it is 0.
     named |= {name: None for name in KIND_SETTINGS if named.get(name) == 0}
     fields = _overlay(msgspec.to_builtins(current), named)
+    fields = _merge_patch(fields, request.model_dump(include=_NESTED, exclude_unset=True))
     merged = msgspec.convert(_DEFAULTS | fields, Settings)
     if not is_new:
         # These decide which algorithms fit, so a change must be named before that is checked.
@@ -120,6 +140,15 @@ def _merge(current: Settings, request: ProblemSettings, is_new: bool) -> Setting
 
 def _overlay(current: dict[str, Any], named: Mapping[str, Any]) -> dict[str, Any]:
     return {field: value for field, value in {**current, **named}.items() if value is not None}
+
+
+def _merge_patch(current: dict[str, Any], named: Mapping[str, Any]) -> dict[str, Any]:
+    """RFC 7396: `_overlay`, at every depth."""
+    merged = {
+        field: _merge_patch(current.get(field, {}), value) if isinstance(value, dict) else value
+        for field, value in named.items()
+    }
+    return _overlay(current, merged)
 
 
 def _require_unchanged(current: Settings, merged: Settings, fields: Iterable[str]) -> None:

@@ -1,5 +1,8 @@
 """A problem made ready for use: its arms, its action space, its feedback model and its learner."""
 
+from collections.abc import Collection
+from typing import Any
+
 import numpy as np
 
 from regretless.core import limits
@@ -13,7 +16,9 @@ from regretless.core.problems.arms import Arms
 from regretless.core.problems.definition import Deadline, Definition
 from regretless.core.problems.removed_arms import Archive, RemovedArms
 from regretless.core.problems.segment import Segment
-from regretless.learners.interface import NEW_ARM, State
+from regretless.core.problems.shared import PARENT, POOL, Keeper, keepers_of
+from regretless.learners.interface import NEW_ARM, Positions, State
+from regretless.learners.pooling import Tie
 
 
 class Problem:
@@ -47,16 +52,43 @@ class Problem:
         """Stands for every segment that has no row yet."""
         self.most_segments = min(limits.SEGMENTS, limits.ARMS_TIMES_SEGMENTS // len(arms))
 
-    def state_of(self, segment: Segment) -> State:
+        self._keepers = keepers_of(settings, self.learner)
+        self._unpooled = [name for name in self._keepers if name not in (PARENT, POOL)]
+        self._blanks = {name: self.shared_row(each.start()) for name, each in self._keepers.items()}
+        self._blanks[PARENT] = self.unlearned
+
+    def shared_names(self, has_segments: bool) -> Collection[str]:
+        """The states that all segments share. With no segments there is nothing to pool."""
+        return self._keepers if has_segments else self._unpooled
+
+    def keeper(self, name: str) -> Keeper:
+        """Of the state that is stored under this name: a segment's, or a shared one."""
+        return self._keepers.get(name, self.learner)
+
+    def blank(self, name: str) -> Segment:
+        return self._blanks.get(name, self.unlearned)
+
+    def shared_row(self, state: State) -> Segment:
+        return Segment(0, self.arms.layout, state)
+
+    def state_of(self, segment: Segment, name: str = "") -> Any:
         """Changing the arms rewrites no learner: each catches up here, when it is next used."""
         if segment.layout == self.arms.layout:
             return segment.state
+        if (origin := self._origin(segment)) is None:
+            return self.blank(name).state
+        return self.keeper(name).adapt(segment.state, origin)
+
+    def tie_of(self, segment: Segment) -> Tie | None:
+        if segment.tie is None or segment.layout == self.arms.layout:
+            return segment.tie
+        return None if (origin := self._origin(segment)) is None else segment.tie.carried(origin)
+
+    def _origin(self, segment: Segment) -> Positions | None:
+        """Where each of today's arms is in the segment's state. None if none of them is."""
         was_at = {arm_id: at for at, arm_id in enumerate(from_spans(segment.layout).tolist())}
         origin = np.array([was_at.get(arm.id, NEW_ARM) for arm in self.arms], np.intp)
-        if (origin == NEW_ARM).all():
-            return self.unlearned.state
-        state: State = self.learner.adapt(segment.state, origin)
-        return state
+        return None if (origin == NEW_ARM).all() else origin
 
     def too_many_segments(self) -> Refusal:
         return invalid(

@@ -1,14 +1,16 @@
 """What one learner has learned, and its stored form."""
 
+from itertools import count
 from typing import Any
 from zlib import crc32
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from regretless.core.problems.arm_sets import Spans
-from regretless.learners.codec import decode_state, encode_state
-from regretless.learners.interface import Learner, State
+from regretless.learners.codec import Format, decode_state, encode_state
+from regretless.learners.interface import State, Upgrade
+from regretless.learners.pooling import Tie
 
 
 class Segment(Struct):
@@ -18,8 +20,15 @@ class Segment(Struct):
     state: State
     reset_at: int = 0
     """When this segment alone was last reset, if it ever was."""
+    tie: Tie | None = None
+    """How it stands to the other segments, if it pools with them."""
     distributions: dict[Any, Any] = {}
     """Solved distributions, so that selects between two feedbacks solve once."""
+    stamp: int = field(default_factory=count().__next__)
+    """Stands for `state` in the keys of other segments' `distributions`."""
+
+    def states(self) -> tuple[State, ...]:
+        return (self.state,) if self.tie is None else (self.state, self.tie)
 
 
 class _Stored(Struct, array_like=True):
@@ -28,8 +37,17 @@ class _Stored(Struct, array_like=True):
     layout: Spans
     state: bytes
     reset_at: int = 0
+    tie: tuple[int, bytes] | None = None
+    """With its version."""
 
 
+class _TieFormat:
+    state_type = Tie
+    state_version = 1
+    upgrades: tuple[Upgrade, ...] = ()
+
+
+_TIE = _TieFormat()
 _decode = msgspec.msgpack.Decoder(_Stored).decode
 
 
@@ -37,20 +55,21 @@ def _checksum(data: bytes) -> bytes:
     return crc32(data).to_bytes(4)
 
 
-def pack(segment: Segment, learner: Learner[Any, Any]) -> bytes:
+def pack(segment: Segment, format: Format) -> bytes:
+    tie = (_TIE.state_version, encode_state(segment.tie)) if segment.tie else None
+    state = encode_state(segment.state)
     data = msgspec.msgpack.encode(
-        _Stored(
-            learner.state_version, segment.layout, encode_state(segment.state), segment.reset_at
-        )
+        _Stored(format.state_version, segment.layout, state, segment.reset_at, tie)
     )
     return _checksum(data) + data
 
 
-def unpack(packed: bytes, learned: int, learner: Learner[Any, Any]) -> Segment:
+def unpack(packed: bytes, learned: int, format: Format) -> Segment:
     """Upgrades an older state. Raises NewerState for a newer one, and ValueError for damage."""
     data = packed[4:]
     if packed[:4] != _checksum(data):
         raise ValueError("the checksum does not match")
     stored = _decode(data)
-    state = decode_state(stored.state, stored.format, learner)
-    return Segment(learned, stored.layout, state, stored.reset_at)
+    state = decode_state(stored.state, stored.format, format)
+    tie = decode_state(stored.tie[1], stored.tie[0], _TIE) if stored.tie else None
+    return Segment(learned, stored.layout, state, stored.reset_at, tie)

@@ -5,8 +5,10 @@ import msgspec
 from regretless.core import limits
 from regretless.core.errors import invalid, invalid_settings, listed
 from regretless.core.kinds import KINDS, Kind, kind_of
-from regretless.core.problems.algorithms import algorithms_that, learner_type
+from regretless.core.problems.algorithms import algorithms_that, build_learner, learner_type
 from regretless.core.problems.definition import Deadline, Roster, Settings
+from regretless.learners.experiment import MAX_ARMS
+from regretless.learners.pooling import can_pool
 
 _NARROWEST_RANGE = 1e-300
 
@@ -20,6 +22,18 @@ def check(settings: Settings, roster: Roster) -> None:
     action_space.check(roster)
     _check_features(roster, settings)
     _check_arm_settings(roster, kind)
+    _check_experiment(settings, roster, kind)
+    _check_metrics(settings, kind)
+    if settings.pool_segments and not can_pool_segments(settings, roster):
+        raise invalid_settings(
+            "pool_segments: this problem's algorithm learns each segment apart. "
+            'Pooling needs one arm at a time, bandit feedback and "algorithm": "auto".'
+        )
+
+
+def can_pool_segments(settings: Settings, roster: Roster) -> bool:
+    size = kind_of(settings).action_space(settings).size
+    return can_pool(build_learner(settings, roster.live, size))
 
 
 def _check_outcomes(settings: Settings, kind: Kind) -> None:
@@ -92,3 +106,32 @@ def _check_arm_settings(roster: Roster, kind: Kind) -> None:
     revealed = {name for arm in roster.live for name in arm.reveals}
     if unknown := revealed - {arm.name for arm in roster.live}:
         raise invalid("unknown_arm", f"reveals: the problem has no arm {listed(sorted(unknown))}.")
+
+
+def _check_experiment(settings: Settings, roster: Roster, kind: Kind) -> None:
+    if settings.experiment is None:
+        return
+    if not (kind.action_space(settings).draws_one_arm and kind.feedback_model.hears_one_number):
+        raise invalid_settings(
+            "experiment: it compares arms that are drawn one at a time, each with a loss or a "
+            f"reward of its own. A {kind.title.lower()} problem's report compares its arms."
+        )
+    if len(roster.live) > MAX_ARMS:
+        raise invalid("too_many_arms", f"arms: an experiment has at most {MAX_ARMS}.")
+
+
+def _check_metrics(settings: Settings, kind: Kind) -> None:
+    if settings.metrics and not kind.action_space(settings).draws_one_arm:
+        raise invalid_settings(
+            "metrics: each is measured for one arm, drawn afresh for the decision. "
+            f"A {kind.title.lower()} problem has no such arm."
+        )
+    if len(settings.metrics) > limits.METRICS:
+        raise invalid_settings(f"metrics: a problem has at most {limits.METRICS}.")
+    for name, metric in settings.metrics.items():
+        low, high = metric.at_least, metric.at_most
+        if low is not None and high is not None and low > high:
+            raise invalid_settings(f"metrics: at_least is above at_most for {name!r}.")
+        if metric.default is not None and not isinstance(settings.deadline, Deadline):
+            detail = f"metrics: the default for {name!r} needs a deadline, at which it is counted."
+            raise invalid("deadline_required", detail)

@@ -29,7 +29,7 @@ _Features = Annotated[list[Number], Field(min_length=1, max_length=limits.FEATUR
 
 def _not_null(value: Any) -> Any:
     if value is None:
-        raise ValueError("must not be null; leave it out to set no limit")
+        raise ValueError("must not be null; leave it out instead")
     return value
 
 
@@ -61,6 +61,29 @@ class DeadlineSettings(Body):
     combine: Combine | None = None
 
 
+class ExperimentSettings(Body):
+    """Only the settings that are named change; null restores a default."""
+
+    control: Label | None = None
+    """The arm that lifts are measured against. The default is the first."""
+    share: _Share | None = None
+    """The part of the traffic that is allocated to reach a verdict. The default is 1."""
+    tolerance: Annotated[Number, Field(ge=0)] | None = None
+    """A winner may be this much worse than the best arm, in the metric's units."""
+    roll_out: bool | None = None
+    """Conclude at the verdict."""
+
+
+class OtherMetric(Body):
+    """Only the settings that are named change; null removes one."""
+
+    at_least: Number | None = None
+    at_most: Number | None = None
+    """Limits on its mean over all traffic."""
+    default: Number | None = None
+    """What it is counted as if it has not come by the deadline. Otherwise it does not count."""
+
+
 class AlgorithmSettings(Body):
     """A name, with that algorithm's options beside it."""
 
@@ -87,6 +110,8 @@ _Arms = Annotated[
     dict[Label, ArmSettings],
     BeforeValidator(_arms_by_name, json_schema_input_type=Labels | dict[Label, ArmSettings]),
 ]
+# One change may remove every metric, and add as many.
+_Metrics = Annotated[dict[Label, OtherMetric | None], Field(max_length=2 * limits.METRICS)]
 _Algorithm = Annotated[
     AlgorithmSettings,
     BeforeValidator(
@@ -111,6 +136,12 @@ class ProblemSettings(Body):
     """Choose this many arms in each decision."""
     switching_cost: Annotated[Number, Field(ge=0)] | None = None
     """What a change of arm costs, in the units of the outcome."""
+    pool_segments: bool | None = None
+    """Segments share their evidence. It is on for a new problem whose algorithm can."""
+    metrics: _Metrics | None = None
+    """Other numbers that feedback may carry, by name. Those that are not named stay as they are."""
+    experiment: ExperimentSettings | None = None
+    """Find the best arm, and say when it is found."""
     seed: Annotated[int, Field(ge=-(2**64), le=2**64)] | Label | None = None
     """Fixes the draws, for tests. It is never returned."""
 
@@ -129,6 +160,11 @@ class ResetRequest(Body):
     # It takes neither null nor "", so a caller's unset variable cannot reset every segment.
     segment: LongIdentifier = ""
     """The one segment to forget. Leave it out to forget them all."""
+
+
+class ConcludeRequest(Body):
+    winner: Omittable[Label] = None
+    """The arm that everyone gets from now on. Leave it out to take the verdict's."""
 
 
 class VoidSettings(Body):

@@ -76,6 +76,8 @@ class LogRecord(Outcomes, LoggedChoice):
     deadline: LoggedDeadline | None = None
     imported: bool | None = None
     count: Count | None = None
+    metrics: dict[Label, Number | None] | None = None
+    late_metrics: dict[Label, Number] | None = None
     change_began: Moment | None = None
     replaced_arms: Labels | None = None
     note: LoggedNote | None = None

@@ -1,4 +1,4 @@
-"""What /select and /feedback answer."""
+"""What /select and /feedback answer, and the notices in other replies."""
 
 from typing import Any, Literal
 
@@ -33,3 +33,8 @@ class FeedbackReply(Struct, omit_defaults=True, gc=False):
     status: FeedbackStatus
     clipped: bool = False
     missing: list[str] = []
+
+
+class Notice(Struct):
+    code: str
+    detail: str

@@ -43,6 +43,7 @@ Context = Annotated[
     ),
 ]
 Count = Annotated[int, Field(ge=1, le=limits.COUNT)]
+Metrics = Annotated[dict[Label, Number | None], Field(max_length=limits.METRICS)]
 _ByArm = dict[Label, Number | None]
 
 
@@ -93,10 +94,12 @@ class Outcomes(Body):
 
 
 _OUTCOME_FIELDS = frozenset(Outcomes.model_fields)
-_OF_A_ROUND = ("segment", "occurred_at", "arm", "probability", "context", "eligible", "count")
+_OF_A_ROUND = ("segment", "arm", "probability", "context", "eligible", "count")
 
 
 class FeedbackRequest(Outcomes, _Subject):
+    metrics: Metrics | None = None
+    """The problem's other metrics, with the outcome or without it. A null is not sent yet."""
     event_id: Identifier | None = None
     """Tells a decision's outcomes apart under `deadline.combine`."""
     retry_id: Identifier | None = None
@@ -105,6 +108,7 @@ class FeedbackRequest(Outcomes, _Subject):
 
     segment: LongIdentifier | None = None
     occurred_at: Moment | None = None
+    """With `unit`: picks the decision that it had then. With `round_id`: the round's time."""
     arm: Label | None = None
     probability: Annotated[float, Field(ge=limits.SMALLEST_PROBABILITY, le=1)] | None = None
     context: Context | None = None
@@ -117,6 +121,8 @@ class FeedbackRequest(Outcomes, _Subject):
     def _names_one_round(self) -> Self:
         if (self.decision_id, self.unit, self.round_id).count(None) != 2:
             raise ValueError("send exactly one of decision_id, unit and round_id")
+        if self.occurred_at is not None and self.decision_id is not None:
+            raise ValueError("occurred_at goes only with unit or round_id")
         if self.round_id is None:
             for field in _OF_A_ROUND:
                 if getattr(self, field) is not None:

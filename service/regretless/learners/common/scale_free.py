@@ -165,6 +165,14 @@ class ScaleFreeLearner(Learner[S, O]):
                 state = self.restart(state, monitor, shifts)
         return state
 
+    def estimates(
+        self, state: S, eligible: Positions, context: Context | None
+    ) -> tuple[Floats, Floats] | None:
+        if state.monitor is None:
+            return None
+        arms = state.monitor.records.arms
+        return arms.means[eligible], arms.counts[eligible]
+
     def changes(self, state: S) -> tuple[int, int]:
         changes = state.monitor and state.monitor.changes
         return (changes.count, changes.latest) if changes else (0, 0)

@@ -136,6 +136,13 @@ class Contextual(ScaleFreeLearner[ContextualState, ContextualOptions]):
             tried=carry(state.tried, origin),
         )
 
+    def estimates(
+        self, state: ContextualState, eligible: Positions, context: Context | None
+    ) -> tuple[Floats, Floats]:
+        rows, values = _inputs(state.vocabulary, state.vocabulary.flagged(terms(context)))
+        counts = state.tried / np.maximum(state.variances[0, :SHARED], 1e-9)
+        return (values @ state.weights[rows])[eligible], counts[eligible]
+
     def state_bytes(self, state: ContextualState) -> int:
         return 2 * state.weights.nbytes + state.vocabulary.statistics.nbytes
 

@@ -1,0 +1,1 @@
+"""Experiments that end: their traffic, their verdict and their conclusion."""

@@ -1,0 +1,1 @@
+"""Metrics beside the objective, and limits on their means."""
