@@ -26,7 +26,7 @@ def boundary(variance: Floats, prior: Floats | float, jump: Floats | float, alph
     A sum that strays has missed some of those, and so has the variance measured with it. As in
     Bernstein's inequality, the variance is taken to be greater by ⅔ · jump · B.
     """
-    log_odds = np.log1p(variance / (prior + TINY)) - 2 * math.log(alpha)
+    log_odds = np.log(variance + prior + TINY) - np.log(prior + TINY) - 2 * math.log(alpha)
     skew = jump * log_odds / 3
     bound: Floats = skew + np.sqrt(skew**2 + (variance + prior) * log_odds)
     return bound

@@ -7,12 +7,14 @@ from regretless.learners.common.arm_changes import carry
 from regretless.learners.experiment.batch import Batch
 from regretless.learners.experiment.boundary import ALPHA
 from regretless.learners.experiment.pairs import Pairs
-from regretless.learners.experiment.spread import Spread
+from regretless.learners.experiment.spread import CAUTION, Spread
 from regretless.learners.interface import Floats, Positions, State
 
 MAX_ARMS = 20
 SMALLEST_BATCH, LARGEST_BATCH = 10, 200
 BATCH_SHARE = 0.02
+LEAST_WEIGHT = 1.0
+"""Of a pair, before it has bounds. Four evenly split outcomes have this much."""
 
 
 class Evidence(State, frozen=True):
@@ -75,27 +77,36 @@ class Evidence(State, frozen=True):
         return replace(self, waiting=np.empty((0, rows.shape[1]))).after_batch(batch)
 
     def after_batch(self, batch: Batch) -> "Evidence":
-        played, levels = batch.played(), self.spread.levels_for(batch)
-        spread = self.spread.after(batch, played, levels)
+        spread = self.spread.after(batch)
         # They sum to less than 1 if an arm was removed while the outcome was awaited.
         chances = batch.probabilities.T / batch.probabilities.sum(axis=1)
         return Evidence(
             self.outcomes + len(batch.arms),
             self.waiting,
             spread,
-            self.pairs.after(batch, played, levels, spread.prior_variances()),
-            self.surpluses + (played - chances).sum(axis=1),
+            self.pairs.after(batch, self.spread, spread.prior_variances()),
+            self.surpluses + (batch.played - chances).sum(axis=1),
             self.surplus_variances + (chances * (1 - chances)).sum(axis=1),
         )
 
-    def least_advantages(self, alpha: float = ALPHA) -> Floats:
-        """Lower bounds on how much less each row's arm loses than each column's, or −infinity."""
+    def advantages(self, alpha: float = ALPHA) -> tuple[Floats, Floats]:
+        """How much less each row's arm steadily loses than each column's, and the margin of error.
+
+        The one less the other is a lower bound. A margin is infinite until there is one.
+        """
         caution, weights = self.spread.caution(), self.pairs.weights
         caution = np.maximum(caution[:, None], caution)
-        is_bounded = (weights > 0) & (caution < np.inf)
-        margins = self.pairs.margins(self.spread.prior_variances(), alpha)
-        least = self.pairs.steady_leads - margins * np.where(is_bounded, caution, 1)
-        return np.where(is_bounded, least / np.where(is_bounded, weights, 1), -np.inf)
+        is_bounded = (weights > LEAST_WEIGHT) & (caution < np.inf)
+        weights = np.maximum(weights, LEAST_WEIGHT)
+        margins = self.pairs.margins(self.spread.prior_variances(), alpha) / weights
+        return (
+            self.pairs.steady_leads / weights,
+            np.where(is_bounded, margins, np.inf) * caution.clip(max=CAUTION),
+        )
+
+    def least_advantages(self, alpha: float = ALPHA) -> Floats:
+        advantages, margins = self.advantages(alpha)
+        return advantages - margins
 
     def scores(self, tolerance: float) -> Floats:
         """By how many standard errors each row's arm is within `tolerance` of each column's."""

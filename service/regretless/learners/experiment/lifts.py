@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from regretless.learners.experiment.boundary import TINY
 from regretless.learners.experiment.evidence import Evidence
 
 Interval: TypeAlias = tuple[float, float]
@@ -22,26 +23,51 @@ class Lift(Struct, frozen=True):
 
 
 def lift(evidence: Evidence, arm: int, control: int, higher_is_better: bool) -> Lift:
-    """The intervals are the verdict's own bounds, so a winner's lies beyond the tolerance."""
+    """The intervals are the verdict's own bounds, so the two always agree."""
     pairs = evidence.pairs
     if not (pairs.own_weights[arm, control] and pairs.own_weights[control, arm]):
         return Lift()
-    weight, least = pairs.weights.item(arm, control), evidence.least_advantages()
-    excess = pairs.leads.item(control, arm) / weight
-    ends = least.item(control, arm), -least.item(arm, control)
+    advantages, margins = evidence.advantages()
+    priors = evidence.spread.prior_variances()
     base = pairs.losses.item(control, arm) / pairs.overlaps.item(control, arm)
-    sign = -1.0 if higher_is_better else 1.0
+
+    def own_share(pair: tuple[int, int]) -> float:
+        prior = priors.item(pair) + TINY
+        return (pairs.own_variances.item(pair) + prior / 2) / (pairs.variances.item(pair) + prior)
 
     def in_metric(low: float, high: float) -> Interval | None:
         if not math.isfinite(high - low):
             return None
-        return (-high, -low) if higher_is_better else (low, high)
+        return (0.0 - high, 0.0 - low) if higher_is_better else (low, high)
 
-    # If the difference is in error, this much of the error is expected to be the control's.
-    blame = pairs.own_weights.item(control, arm) / weight
-    doubt = math.sqrt(blame) * max(base * (end - excess) for end in ends)
-    relative_interval = None
-    if base**2 > doubt:
-        relative_interval = in_metric(*(end / abs(base - blame * (end - excess)) for end in ends))
-    relative = sign * excess / abs(base) if base else None
-    return Lift(sign * excess, in_metric(*ends), relative, relative_interval)
+    # The arm's excess loss is at least the control's advantage, and at most minus its own.
+    behind, ahead = (control, arm), (arm, control)
+    low, high = advantages.item(behind), -advantages.item(ahead)
+    interval = in_metric(low - margins.item(behind), high + margins.item(ahead))
+    least, _ = _fieller(low, margins.item(behind), base, own_share(behind))
+    _, most = _fieller(high, margins.item(ahead), base, 1 - own_share(ahead))
+    if math.isfinite(most - least):  # A mean that cannot change its sign can fall by 100% at most.
+        least = least if evidence.spread.has_negatives else max(least, -1.0)
+        most = most if evidence.spread.has_positives else min(most, 1.0)
+    lead = pairs.leads.item(ahead if higher_is_better else behind)
+    difference = lead / pairs.weights.item(ahead)
+    relative = difference / abs(base) if base else math.inf
+    return Lift(
+        difference, interval, relative if math.isfinite(relative) else None, in_metric(least, most)
+    )
+
+
+def _fieller(difference: float, margin: float, base: float, base_share: float) -> Interval:
+    """Bounds on difference / |base|, where the base brings that share of the margin's square.
+
+    They are the ratios R at which difference − R·|base| is as large as its own margin.
+    Fieller (1954), "Some problems in interval estimation".
+    """
+    if not margin * math.sqrt(base_share) < abs(base):
+        return -math.inf, math.inf
+    ratio, width = difference / abs(base), margin / abs(base)
+    doubt = base_share * width * width
+    middle = ratio + math.copysign(doubt, base)
+    arm_ratio = 1 + difference / base
+    reach = width * math.sqrt(base_share * arm_ratio * arm_ratio + (1 - base_share) * (1 - doubt))
+    return (middle - reach) / (1 - doubt), (middle + reach) / (1 - doubt)

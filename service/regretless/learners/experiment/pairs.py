@@ -16,6 +16,7 @@ from msgspec.structs import astuple
 
 from regretless.learners.experiment.batch import Batch
 from regretless.learners.experiment.boundary import TINY, boundary
+from regretless.learners.experiment.spread import Spread
 from regretless.learners.interface import NEW_ARM, Floats, Positions, State
 
 SURGE_LIMIT = 1.0
@@ -41,6 +42,8 @@ class Pairs(State, frozen=True):
     """
     variances: Floats
     """The sum of the squares of the steady lead's terms."""
+    own_variances: Floats
+    """The part of that which i's outcomes brought."""
     cubes: Floats
     surges: Floats
     """What the steady lead has lately gained beyond its usual pace."""
@@ -58,9 +61,13 @@ class Pairs(State, frozen=True):
     def weights(self) -> Floats:
         return self.own_weights + self.own_weights.T
 
-    def after(self, batch: Batch, played: Floats, levels: Floats, priors: Floats) -> "Pairs":
+    def after(self, batch: Batch, before: Spread, priors: Floats) -> "Pairs":
+        played, levels = batch.played, before.levels
         own_chances = batch.probabilities[np.arange(len(batch.arms)), batch.arms, None]
         q = batch.probabilities / (batch.probabilities + own_chances) * (1 - played.T)
+        # A pair's level has to be set before its outcomes are seen.
+        has_level = before.counts > 0
+        q *= has_level[batch.arms, None] & has_level
         own_levels = levels[batch.arms, None]
         terms = q * (batch.losses[:, None] - own_levels + q * (own_levels - levels))
         squared = terms * terms
@@ -70,14 +77,18 @@ class Pairs(State, frozen=True):
         gains = sums.T - sums
         surges = self._surges(gains, own_weights + own_weights.T)
         excess = np.maximum(surges - SURGE_LIMIT * np.sqrt(self.variances + priors), 0)
-        kept = 1 - np.minimum(excess, np.abs(gains)) / (np.abs(gains) + TINY)
+        dropped = np.minimum(excess, np.maximum(gains, 0))
+        kept = 1 - dropped / (np.abs(gains) + TINY)
+        # What is kept of a surge may have one cause, so it counts as one term if that is more.
+        as_one_term = (dropped > 0) * (gains - dropped) ** 2
         return Pairs(
             self.overlaps + played @ q,
             self.losses + (played * batch.losses) @ q,
             self.own_weights + own_weights,
             self.leads + gains,
-            self.steady_leads + kept * gains,
-            self.variances + kept**2 * (squares + squares.T),
+            self.steady_leads + (gains - dropped),
+            self.variances + np.maximum(kept**2 * (squares + squares.T), as_one_term),
+            self.own_variances + kept**2 * squares,
             self.cubes + kept**3 * (cubes.T - cubes),
             surges - excess,
         )
