@@ -115,6 +115,12 @@ FEATURES: dict[str, Case] = {
     "eligible": _alternating(fields={"eligible": ["arm-$N", "arm-8", "arm-9"]}, spread=8),
     "shares": _alternating(arms={arm: {"min_share": 0.09} for arm in arms()}),
     "deadline": _alternating(deadline={"seconds": 1, "default": 1}),
+    "experiment": _alternating(experiment={}),
+    "metric with a limit": _alternating(
+        LOSS | {"metrics": {"cost": "$X"}}, metrics={"cost": {"at_most": 0.4}}
+    ),
+    "20 segments, pooled": _alternating(fields={"segment": "s$N"}, spread=20),
+    "20 segments, apart": _alternating(fields={"segment": "s$N"}, spread=20, pool_segments=False),
     "metadata": _alternating(fields={"metadata": {"trace": "$R", "tags": ["a", "b"]}}),
     **{name: _alternating(algorithm=name) for name in ("ucb1", "exp3", "tsallis-inf")},
     **{

@@ -71,6 +71,28 @@ function switchesTile({ report: { switches } }) {
   return switches && tile("Switches", count(switches.switches), details);
 }
 
+function verdictTile({ report: { verdict, lifts }, problem }) {
+  if (!verdict) return null;
+  const arm = verdict.winner ?? verdict.leader;
+  const lift = Object.hasOwn(lifts, arm) && lifts[arm].interval;
+  const details = [
+    !verdict.winner && `Could be best: ${some(verdict.could_be_best.map((each) => shortened(each, 16)))}`,
+    lift && `${shortened(arm, 16)} less ${shortened(problem.experiment.control, 16)}: ${interval(lift)}`,
+    `${verdict.status === "concluded" ? "Rolled out after" : "From"} ${count(verdict.decisions)} outcomes`,
+  ];
+  if (!verdict.winner) return tile("Winner", "Not known yet", details, "lacking");
+  return tile("Winner", shortened(arm, 16), details, "good");
+}
+
+function metricTiles({ report: { metrics } }) {
+  return Object.entries(metrics).map(([name, { mean, at_least: low, at_most: high }]) =>
+    tile(`Mean ${shortened(name, 24)}`, number(mean), [
+      low !== null && `Limit: at least ${number(low)}`,
+      high !== null && `Limit: at most ${number(high)}`,
+    ]),
+  );
+}
+
 function warningsOf({ problem, report }) {
   // The problem's warnings include the report's, and `feedback_late` says what `late_outcomes` would.
   const isLateNow = problem.warnings.some(({ code }) => code === "feedback_late");
@@ -82,8 +104,8 @@ export function renderSummary(view) {
   const { report } = view;
   render(byId("settings"), tags(view).map((tag) => html("span", { class: "tag" }, tag)));
   render(byId("warnings"), warningsOf(view).map(({ detail }) => html("p", { class: "notice" }, detail)));
-  const tiles = [decisionsTile, outcomeTile, gainTile, regretTile, switchesTile];
-  render(byId("tiles"), tiles.map((each) => each(view)));
+  const tiles = [verdictTile, decisionsTile, outcomeTile, metricTiles, gainTile, regretTile, switchesTile];
+  render(byId("tiles"), tiles.flatMap((each) => each(view)));
   const notes = report.notes.filter(({ code }) => !WARNING_NOTES.has(code));
   render(byId("notes"), notes.map(({ detail }) => html("p", {}, detail)));
 }
