@@ -112,6 +112,21 @@ def test_a_failed_transaction_leaves_no_trace_in_memory(harness, monkeypatch):
     assert harness.describe("p") == before
 
 
+def test_shared_states_are_read_with_the_other_learners(harness):
+    def statements_for(name, **settings):
+        harness.declare(name, **settings)
+        sent = {"metrics": {"cost": 1}} if "metrics" in settings else {}
+        statements = []
+        event.listen(harness.engine, "before_cursor_execute", lambda *_: statements.append(1))
+        for turn in range(3):
+            harness.commit(select(name, decision_id=turn, segment="de"))
+            harness.commit(feedback(name, decision_id=turn, loss=turn, **sent))
+        return len(statements)
+
+    plain = statements_for("plain", pool_segments=False)
+    assert statements_for("all", experiment={}, metrics={"cost": {"at_most": 1}}) == plain
+
+
 def test_statements_do_not_grow_with_requests_or_problems(harness):
     def statements_for(names):
         seen = []

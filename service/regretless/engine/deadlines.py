@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import structlog
 from msgspec.structs import replace
 
+from regretless.core.decisions.knowledge import names_read_for
 from regretless.core.decisions.learning import settle
 from regretless.core.decisions.records import Decision
 from regretless.core.errors import Refusal
@@ -40,7 +41,8 @@ class Settle(Command, kw_only=True):
     def run(self, work: DatabaseUnitOfWork) -> "Settle | None":
         problem, meter = work.problems.problem(self.problem), work.meter
         due = work.decisions.fetch_due(problem.id, min(work.totals.now, self.until), self.most)
-        work.learners.fetch({learner_key(problem, decision.segment) for decision in due})
+        names = names_read_for(problem, {each.segment for each in due}, work.segment_count(problem))
+        work.learners.fetch(learner_key(problem, name) for name in names)
         faults, rest = [], replace(self, most=4 * self.most) if len(due) == self.most else None
         for count, decision in enumerate(due, 1):
             if fault := _settle_or_postpone(work, work.problems.problem(self.problem), decision):

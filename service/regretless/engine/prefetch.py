@@ -1,8 +1,10 @@
 """Fetching what a transaction's commands will read, with a few statements for all of them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
+from regretless.core.decisions.knowledge import names_read_for
 from regretless.core.decisions.records import Decision
 from regretless.core.decisions.units import EARLIER_DECISIONS, earlier_id
 from regretless.engine import costs
@@ -22,7 +24,7 @@ def prefetch(work: DatabaseUnitOfWork, commands: Sequence[Command], by_problem: 
     decisions.fetch((row.id, each.decision_id) for each, row in known if each.decision_id)
     decisions.fetch_units((row.id, each.unit) for each, row in known if each.unit)
 
-    learners, of_units = set(), []
+    segments, of_units = defaultdict[str, set[str]](set), []
     for command, row in known:
         decision = None
         if command.locks and command.decision_id:
@@ -30,11 +32,12 @@ def prefetch(work: DatabaseUnitOfWork, commands: Sequence[Command], by_problem: 
         elif command.locks and command.unit:
             decision = decisions.by_unit[row.id, command.unit]
             of_units.append((decision, command.occurred))
-        segment = decision.segment if decision else command.segment or ""
-        learners.add((row.id, row.generation, segment))
-    for name in by_problem.keys() & rows.keys():
-        row = rows[name]
-        learners.update((row.id, row.generation, each) for each in work.problems.shared_names(name))
+        segments[row.name].add(decision.segment if decision else command.segment or "")
+    learners = []
+    for name, names in segments.items():
+        row, problem = rows[name], work.problems.cached(name)
+        read = names_read_for(problem, names, row.segments) if problem else names
+        learners += [(row.id, row.generation, each) for each in read]
     work.learners.fetch(learners)
     _fetch_earlier(work, of_units)
 

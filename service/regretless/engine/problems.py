@@ -1,6 +1,6 @@
 """The problems that one transaction reads and changes."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import msgspec
 from sqlalchemy import Connection
@@ -64,10 +64,8 @@ class Problems:
         problem = self._problems.get(name)
         return len(problem.arms) if problem else 0
 
-    def shared_names(self, name: str) -> Collection[str]:
-        """Empty if they are not known without reading the problem."""
-        problem = self._problems.get(name)
-        return problem.shared_names(self.rows[name].segments > 0) if problem else ()
+    def cached(self, name: str) -> Problem | None:
+        return self._problems.get(name)
 
     def row(self, name: str) -> ProblemRow:
         if name not in self.rows:

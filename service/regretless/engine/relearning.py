@@ -12,7 +12,7 @@ import structlog
 from msgspec.structs import replace
 
 from regretless.core.decisions import voiding
-from regretless.core.decisions.knowledge import knowledge_for
+from regretless.core.decisions.knowledge import knowledge_for, names_read_for
 from regretless.core.decisions.learning import learn
 from regretless.core.decisions.records import Choice, Decision, Outcome
 from regretless.core.decisions.replaying import precedes_reset
@@ -104,7 +104,8 @@ def _replay(work: DatabaseUnitOfWork, problem: Problem, relearn: Relearn, most: 
     keys = [(problem.id, decision_id) for _, decision_id in places]
     decisions.fetch(keys)
     segments = {each.segment for key in keys if (each := decisions.by_id[key])}
-    work.learners.fetch(next_learner_key(problem, name) for name in segments)
+    names = names_read_for(problem, segments, relearn.segments)
+    work.learners.fetch(next_learner_key(problem, name) for name in names)
     work_of_one = (
         1
         + len(problem.arms) / costs.ARMS_PER_UNIT

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from regretless.core.decisions.records import Choice, Decision, Event, Reading, Result, change_began
 from regretless.core.decisions.results import result_of
 from regretless.core.errors import Refusal
+from regretless.core.experiments.results import control_of
 from regretless.core.problems.arm_sets import ArmSet
 from regretless.core.problems.problem import Problem
 from regretless.core.times import to_text
@@ -47,6 +48,8 @@ def settings_of(problem: Problem) -> Record:
             named["value"] = Raw(arm.value)
     settings: Record = msgspec.to_builtins(problem.settings)
     settings.pop("experiment_run", None)
+    if problem.settings.experiment:
+        settings["experiment"]["control"] = control_of(problem).name
     return settings | {"pool_segments": problem.settings.pool_segments, "arms": arms}
 
 

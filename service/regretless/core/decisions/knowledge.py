@@ -38,6 +38,12 @@ def knowledge_of(source: Generation, problem: Problem) -> Knowledge:
     return Knowledge(problem.unlearned, shared)
 
 
+def names_read_for(problem: Problem, segments: set[str], segment_count: int) -> set[str]:
+    """All that `knowledge_for` may read for these segments, so that it can be fetched at once."""
+    shared = problem.shared_names(any(segments) or segment_count > 0)
+    return segments.union(shared, [""] if PARENT in shared else [])
+
+
 def knowledge_for(source: Generation, problem: Problem, name: str, segment: Segment) -> Knowledge:
     has_segments = bool(name) or source.segment_count(problem) > 0
     names = problem.shared_names(has_segments)
