@@ -3,30 +3,99 @@
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from regretless.learners.interface import Positions, State
+from regretless.learners.common.arm_changes import new_position
+from regretless.learners.common.arm_means import ArmMeans
+from regretless.learners.interface import Floats, Positions, State
+from regretless.learners.pooling.departures import Census, Expectation
+from regretless.learners.pooling.gauge import UNGAUGED, Gauge
+
+
+class Outlook(State, frozen=True):
+    """What every segment's plan needs of the parent, worked out once for all of them."""
+
+    plan: Floats
+    """Over all arms."""
+    usual_plan: Floats
+    """The last one from outside a trial, which shows how the parent ranks the arms."""
+    expected: Expectation
+    outcomes: float
+    """Those that the pool had then, or that the parent had if it began with more."""
+
+
+class Reported(State, frozen=True):
+    """The changes found by the parent and by any segment."""
+
+    count: int
+    began: int
+    found: int
+
+    def after(self, began: int, now: int) -> "Reported":
+        """A change that began before the last was found is taken for the same one."""
+        return self if began < self.found else Reported(self.count + 1, began, now)
 
 
 class Pool(State, frozen=True):
-    """What all segments share, beside the parent."""
+    """What all segments share, beside the parent. Its size does not depend on their number."""
 
     outcomes: float
+    restarts: int
+    """Of the parent."""
+    false_start: int
+    """The last restart that was due to an outlier among the parent's first losses."""
+    census: Census
+    reported: Reported
+    outlook: Outlook | None
 
     @staticmethod
     def empty(arms: int) -> "Pool":
-        return Pool(0.0)
+        return Pool(0.0, 0, 0, Census.empty(), Reported(0, 0, 0), None)
 
     def carried(self, origin: Positions) -> "Pool":
-        return self
+        return replace(self, outlook=None)
+
+
+class Departures(State, frozen=True):
+    """A segment's `Comparison.departures` over all arms, kept so that a plan need not compare."""
+
+    shares: Floats
+    expires: float
+    """A count of the pool's outcomes."""
 
 
 class Tie(State, frozen=True):
     """How one segment stands to the parent."""
 
     outcomes: float
+    restarts: int
+    """Those of the parent that it has caught up with."""
+    gauge: Gauge
+    evidence: Floats | None
+    """What it has given to the census."""
+    history: ArmMeans | None
+    """What it has given to the parent's history."""
+    departures: Departures | None
+    next_review: float
+    """A count of its outcomes."""
+    distance: float
+    """The share of decisions that it made otherwise than the parent, at its last review."""
+    has_left: bool
+    """Whether it has another best arm. That the parent avoids a fallen arm does not end this."""
+    suspect: int | None
+    """An arm whose losses rose in this segment alone, until that is settled or over."""
+
+    @staticmethod
+    def new(outcomes: float, restarts: int, gauge: Gauge = UNGAUGED) -> "Tie":
+        return Tie(outcomes, restarts, gauge, None, None, None, 0.0, 0.0, False, None)
 
     def carried(self, origin: Positions) -> "Tie":
-        return self
+        return replace(
+            self,
+            history=self.history and self.history.carried(origin),
+            departures=None,
+            suspect=None if self.suspect is None else new_position(self.suspect, origin),
+        )
 
 
 class Pooled(Struct, frozen=True):

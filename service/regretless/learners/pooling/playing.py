@@ -1,0 +1,116 @@
+"""A segment's plan: the parent's, less the shares of arms that may be better in this segment.
+
+A segment that has departed for long hands over to its own learner, which is the safer one when the
+world is not as the model says. So does one that has most of the traffic, or an outage of its own.
+"""
+
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from regretless.learners.bandit.auto import AutoBandit, AutoBanditState
+from regretless.learners.common.scale_free import MOST_PROBING
+from regretless.learners.interface import Context, Floats, Learner, Plan, Positions
+from regretless.learners.pooling.departures import Comparison, Expectation
+from regretless.learners.pooling.effects import Effects, stretch
+from regretless.learners.pooling.states import Outlook, Pool, Pooled, Tie
+
+HANDOVER = 3000.0
+"""The outcomes after which a segment that has departed is half in its own learner's hands."""
+NEGLIGIBLE = 0.01
+"""A smaller part for the segment's own learner is not worth solving for."""
+
+
+def plan(
+    learner: Learner[Any, Any], pooled: Pooled, eligible: Positions, context: Context | None
+) -> Plan:
+    assert isinstance(learner, AutoBandit)
+    outlook = pooled.pool.outlook or outlook_of(learner, pooled.parent, pooled.pool)
+    state, tie = caught_up(learner, pooled)
+    share = tie.outcomes / max(pooled.pool.outcomes, outlook.outcomes, 1.0)
+    monitor = state.monitor
+    if share >= 1 or (tie.suspect is not None and monitor and monitor.fall_of(tie.suspect)):
+        return learner.plan(state, eligible, context)
+
+    shared = parent_plan(learner, pooled.parent, outlook, eligible)
+    kept = tie.departures
+    if kept and pooled.pool.outcomes < kept.expires and len(eligible) == len(kept.shares):
+        chances = kept.shares
+    elif comparison := compared(outlook.expected, Effects.of(state, len(outlook.plan)), tie):
+        chances = comparison.departures(eligible)
+    else:
+        chances = np.zeros(len(eligible))
+    shares, departed = departing(shared, chances, outlook.usual_plan[eligible])
+    if tie.suspect is not None and (probes := learner.probes(state, context)) is not None:
+        probes = probes[eligible]
+        probes /= max(1.0, float(probes.sum()) / MOST_PROBING)
+        shares = shares * (1 - float(probes.sum())) + probes
+    own_part = max(departed**2 * tie.outcomes / (tie.outcomes + HANDOVER), share**4)
+    if own_part > NEGLIGIBLE:
+        alone = learner.plan(state, eligible, context).probabilities
+        shares = shares * (1 - own_part) + alone * own_part
+    return Plan(shares)
+
+
+def outlook_of(learner: AutoBandit, parent: AutoBanditState, pool: Pool) -> Outlook:
+    arms = len(learner.setup.prior)
+    effects = Effects.of(parent, arms)
+    shares = learner.plan(parent, np.arange(arms), None).probabilities
+    return Outlook(
+        shares,
+        pool.outlook.usual_plan if pool.outlook and is_on_trial(parent) else shares,
+        Expectation.of(effects, pool.census),
+        pool.outcomes or effects.count,
+    )
+
+
+def caught_up(learner: AutoBandit, pooled: Pooled) -> tuple[AutoBanditState, Tie]:
+    """When the parent finds a change, the segments that follow it forget what came before."""
+    state, tie, pool = pooled.state, pooled.tie, pooled.pool
+    if tie is None:
+        return state, Tie.new(Effects.of(state, len(learner.setup.prior)).count, pool.restarts)
+    if tie.restarts == pool.restarts:
+        return state, tie
+    if tie.restarts < pool.false_start:
+        return state, replace(Tie.new(tie.outcomes, pool.restarts), evidence=tie.evidence)
+    if tie.has_left or tie.suspect is not None or is_majority(tie, pool):
+        return state, replace(tie, restarts=pool.restarts, history=None, departures=None)
+    return learner.start(), Tie.new(0.0, pool.restarts, tie.gauge)
+
+
+def is_on_trial(state: AutoBanditState) -> bool:
+    """Whether the losses have risen, and the learner is finding out if one arm rose alone."""
+    return bool(state.monitor and state.monitor.trial)
+
+
+def is_majority(tie: Tie, pool: Pool) -> bool:
+    return 2 * tie.outcomes > pool.outcomes
+
+
+def parent_plan(
+    learner: AutoBandit, parent: AutoBanditState, outlook: Outlook, eligible: Positions
+) -> Floats:
+    if len(eligible) == len(outlook.plan):
+        return outlook.plan
+    return learner.plan(parent, eligible, None).probabilities
+
+
+def compared(expected: Expectation, own: Effects, tie: Tie) -> Comparison | None:
+    """None while the parent has no scale to compare by."""
+    if not expected.unit:
+        return None
+    factor = stretch(own, expected.deviation, expected.unit)
+    return Comparison.of(expected, own, factor, tie.gauge.offset, tie.gauge.count)
+
+
+def departing(shared: Floats, chances: Floats, usual_plan: Floats) -> tuple[Floats, float]:
+    """The plan after each arm has taken its chance of being the best, and the total that they took.
+
+    This is Thompson sampling, except that the parent's best arm takes nothing. A segment that
+    agrees on that arm thus plays the parent's whole plan, with its exploration and its probes.
+    """
+    taken = chances.copy()
+    taken[usual_plan.argmax()] = 0.0
+    total = min(float(taken.sum()), 1.0)
+    return shared * (1 - total) + taken, total
