@@ -91,6 +91,13 @@ def _alternating(outcome: dict[str, Any] = LOSS, **options: Any) -> Case:
 _FEATURES = {arm: {"features": [n, n % 3, n % 4, n * n]} for n, arm in enumerate(arms())}
 _RING = {arm: {"reveals": [arms()[n - 1]]} for n, arm in enumerate(arms())}
 _CONTEXT = {"context": {"a": "$X", "b": "$X", "c": "$X", "d": "$X", "plan": "plan-$N"}}
+_TEN_PARAMETERS = {
+    **{f"rate-{n}": {"low": 1e-4, "high": 1, "log": True} for n in range(3)},
+    **{f"weight-{n}": {"low": -1, "high": 1} for n in range(4)},
+    **{f"size-{n}": {"low": 1, "high": 64, "integer": True} for n in range(2)},
+    "cache": {"choices": ["lru", "lfu", "arc"]},
+}
+_TEN_RANGES = {f"weight-{n}": {"low": -1, "high": 1} for n in range(10)}
 
 MAIN: dict[str, Case] = {
     "Vowpal Wabbit in memory": lambda rig: rig.peer("/vowpal-wabbit"),
@@ -136,4 +143,8 @@ FEATURES: dict[str, Case] = {
     "switching cost": _alternating(switching_cost=1),
     "contextual": _alternating(algorithm="contextual", fields=_CONTEXT, spread=3),
     "blend": _alternating({"predictions": _EVERY_ARM, "actual": "$X"}, feedback="blend"),
+    "ten parameters": _alternating(parameters=_TEN_PARAMETERS),
+    "ten parameters, by gradient": _alternating(
+        {"gradient": dict.fromkeys(_TEN_RANGES, "$X")}, parameters=_TEN_RANGES, feedback="gradient"
+    ),
 }

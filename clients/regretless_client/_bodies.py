@@ -58,6 +58,8 @@ _CONVERTERS: dict[str, _values.Convert] = {
     **_each("range features", partial(_values.listed, convert=_values.number)),
     **_each("losses rewards predictions", _by_arm),
     **_each("metadata tie probability occurred_at", _values.plain),
+    "parameters": partial(_values.mapping, convert=_settings),
+    "gradient": partial(_values.mapping, convert=_values.number),
     "count": _values.whole,
     "context": partial(_values.mapping, convert=_values.plain),
     **_each("deadline experiment", _settings),

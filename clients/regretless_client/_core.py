@@ -81,16 +81,16 @@ class Core:
         self,
         problem: Name,
         *,
-        fallback: Name | Iterable[Name] | None = None,
+        fallback: Name | Iterable[Name] | Mapping[str, Any] | None = None,
         fallback_value: Any = None,
         timeout: Seconds | None = None,
         **options: Unpack[SelectOptions],
     ) -> Plan[Decision]:
-        """Choose an arm.
+        """Choose an arm, or a value for each parameter.
 
         When the service gives no decision, the `fallback` arm and `fallback_value` are returned
-        within the timeout, with `is_fallback` set. For a slate or a duel, both are lists. A mistake
-        in the request is raised all the same.
+        within the timeout, with `is_fallback` set. For a slate or a duel, both are lists. For
+        parameters, `fallback` maps each to its value. A mistake in the request is still raised.
         """
         body = _bodies.select_body({"problem": problem, **options})
         stand_in = fallback_decision(problem, fallback, fallback_value)
@@ -150,10 +150,10 @@ class Core:
         return send_all(RESTORE, to_body, records, self._bulk_retry_budget)
 
     def put_problem(
-        self, name: Name, arms: Arms, **settings: Unpack[ProblemSettings]
+        self, name: Name, arms: Arms | None = None, **settings: Unpack[ProblemSettings]
     ) -> Plan[Problem]:
-        """Create a problem, or apply these settings and new arms to it. Safe at every start-up."""
-        body = {"arms": arms, **settings}
+        """Create a problem with `arms` or `parameters`, or update it. Safe at every start-up."""
+        body = settings if arms is None else {"arms": arms, **settings}
         return _as_problem(name, self._call("PUT", _path(name), body=body))
 
     def get_problem(self, name: Name, *, segment: Name | None = None) -> Plan[Problem]:

@@ -1,11 +1,11 @@
 """The decision that stands in when the service gives none."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from typing import Any
 
 from regretless_client._bodies import convert
 from regretless_client._errors import InvalidRequestError
-from regretless_client._replies import FALLBACK_ID, Choice, Decision
+from regretless_client._replies import FALLBACK_ID, POINT, Choice, Decision
 from regretless_client._values import is_collection
 
 
@@ -17,6 +17,14 @@ def fallback_decision(problem: object, fallback: object, value: Any) -> Decision
     if fallback is None:
         return None
     name = convert("problem", problem)
+    if isinstance(fallback, Mapping):
+        if value is not None:
+            raise _invalid("`fallback` has the parameters' values. Leave `fallback_value` out.")
+        return (
+            Decision(name, FALLBACK_ID, POINT, dict(fallback), 1.0, "fallback")
+            if fallback
+            else None
+        )
     arms = convert("fallback", fallback) if is_collection(fallback) else convert("arm", fallback)
     if arms in ("", []):
         return None

@@ -44,6 +44,17 @@ class ArmSettings(TypedDict, total=False):
 Arms = Iterable[Name] | Mapping[Any, ArmSettings]
 
 
+class Parameter(TypedDict, total=False):
+    """Either `low` and `high`, or `choices`."""
+
+    low: Number
+    high: Number
+    log: bool
+    integer: bool
+    choices: Iterable[Any]
+    start: Any
+
+
 class Deadline(TypedDict):
     seconds: Seconds
     default: NotRequired[Number]
@@ -64,7 +75,7 @@ class MetricSettings(TypedDict, total=False):
 
 
 class ProblemSettings(TypedDict, total=False):
-    feedback: Literal["bandit", "full", "duel", "graph", "blend"]
+    feedback: Literal["bandit", "full", "duel", "graph", "blend", "gradient"]
     metric: Literal["loss", "reward"]
     algorithm: str | Mapping[str, Any]
     range: Iterable[Number] | None
@@ -73,6 +84,7 @@ class ProblemSettings(TypedDict, total=False):
     sticky_seconds: Seconds
     retention_days: SupportsFloat | timedelta | None
     seed: int | str
+    parameters: Mapping[Any, Parameter | None]
     choose: int
     switching_cost: Number
     pool_segments: bool | None
@@ -110,6 +122,7 @@ class Outcome(TypedDict, total=False):
     predictions: Keyed
     actual: Number
     metrics: Keyed | None
+    gradient: Keyed
     event_id: Name | None
     metadata: Any
 
@@ -132,6 +145,7 @@ class RoundOptions(Outcome, total=False):
     segment: Name | None
     occurred_at: date | str | None
     arm: Name
+    value: Keyed
     probability: SupportsFloat | None
     context: Keyed | None
     eligible: Iterable[Name] | None

@@ -10,6 +10,9 @@ Json = dict[str, Any]
 # keep nothing else until the outcome is known.
 FALLBACK_ID = "regretless-fallback"
 
+# The `arm` of every decision of a problem with parameters. What was chosen is in its `value`.
+POINT = "point"
+
 _Status = Literal["applied", "duplicate", "held", "late", "skipped"]
 _STATUSES = get_args(_Status)
 
@@ -27,7 +30,10 @@ class Choice:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """The arm to play. For a slate or a duel, that is the first of `choices`."""
+    """The arm to play. For a slate or a duel, that is the first of `choices`.
+
+    For a problem with parameters, `value` has the one to use for each.
+    """
 
     problem: str
     decision_id: str
@@ -78,6 +84,10 @@ class Problem:
     verdict: Json | None = None
     lifts: Mapping[str, Json] | None = None
     """For an experiment: each arm against the control."""
+    parameters: Mapping[str, Json] | None = None
+    """In place of `arms`, for a problem that tunes ranges."""
+    recommended: Json | None = None
+    """The best value known for each of those."""
 
     @classmethod
     def parse(cls, reply: Json) -> Self:
@@ -94,6 +104,8 @@ class Problem:
             reply.get("relearned"),
             reply.get("verdict"),
             reply.get("lifts"),
+            reply.get("parameters"),
+            reply.get("recommended"),
         )
 
 

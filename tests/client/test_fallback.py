@@ -83,7 +83,7 @@ def test_it_stands_in_when_a_transport_breaks(connect):
         (["a", "b"], "xy"),
         (["a", "b"], 7),
         ({"a", "b"}, [1, 2]),
-        ({"a": 1}, None),
+        ({"a": 1}, 2),
         ([["a"]], None),
     ],
 )

@@ -16,7 +16,7 @@ from tests.support.exports import (
     exported,
     imported,
 )
-from tests.support.jobs import JOBS, outcome_fields
+from tests.support.jobs import ARM_JOBS, JOBS, POINT_JOBS, outcome_fields
 from tests.support.server import eventually
 
 
@@ -144,7 +144,7 @@ def test_settings_longer_than_a_usual_cell(server, source, path):
     assert imported(server, exported(server, source, path)).get()["arms"] == source.get()["arms"]
 
 
-@pytest.mark.parametrize("job", [name for name in JOBS if name.startswith("auto")])
+@pytest.mark.parametrize("job", [name for name in ARM_JOBS if name.startswith("auto")])
 def test_without_its_settings_the_records_show_the_kind(server, source, path, job):
     played(source, job)
     path.write_bytes(source.http.get(f"{source.path}/decisions").content)
@@ -152,6 +152,17 @@ def test_without_its_settings_the_records_show_the_kind(server, source, path, jo
     shown = [(each.get()["feedback"], each.get()["choose"]) for each in (source, copy)]
     assert shown[0] == shown[1]
     assert copy.log() == source.log()
+
+
+@pytest.mark.parametrize("job", POINT_JOBS)
+def test_without_its_ranges_a_log_needs_its_problem(server, source, path, job, capsys):
+    played(source, job)
+    path.write_bytes(source.http.get(f"{source.path}/decisions?format=csv").content)
+    other = Problem(server.http).create(parameters={"other": {"low": 0, "high": 1}})
+    for target, cause in ((Problem(server.http), "Declare"), (other, "no parameter in common")):
+        assert command(server, "import", path, "--problem", target.name) != 0
+        assert cause in capsys.readouterr().err
+    assert imported(server, path, Problem(server.http).create(**JOBS[job])).log() == source.log()
 
 
 def test_a_graph_is_known_even_without_the_fields_that_its_first_release_lacked(

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from regretless.core.errors import Refusal
 from regretless.core.totals import SUM_FIELDS
 from tests.support.in_process import LocalProblem
-from tests.support.jobs import JOBS, kind_for, learner_for, outcome_fields
+from tests.support.jobs import JOBS, learner_for, past_round
 
 TOTALS = [("a", 0, 9500), ("a", 1, 500), ("b", 1, 1), ("b", 0, 999), ("c", 1, 180), ("c", 0, 2820)]
 COUNTING = {name: each for name, each in JOBS.items() if learner_for(each).takes_counts}
@@ -57,10 +57,9 @@ def test_a_large_total_is_no_outlier_but_a_lone_value_is():
 
 @pytest.mark.parametrize("job", sorted(JOBS.keys() - COUNTING.keys()))
 def test_a_learner_that_cannot_take_totals_says_so(job):
-    problem, outcome = LocalProblem(**JOBS[job]), outcome_fields(JOBS[job], 0, {"arm": "a"})
-    played = {} if kind_for(JOBS[job]).feedback_model.is_exact else {"arm": "a"}
+    problem, outcome = LocalProblem(**JOBS[job]), past_round(JOBS[job], 0)
     with pytest.raises(Refusal) as refused:
-        problem.feedback(round_id="r", count=2, **played, **outcome)
+        problem.feedback(round_id="r", count=2, **outcome)
     assert (refused.value.code, problem.learned()) == ("history_unsupported", 0)
 
 

@@ -7,9 +7,7 @@ from regretless.core.decisions.results import result_of
 from regretless.core.errors import Refusal
 from regretless.core.problems.segment import pack, unpack
 from tests.support.in_process import LocalProblem
-from tests.support.jobs import JOBS, outcome_fields, select_fields
-
-every_job = pytest.mark.parametrize("settings", JOBS.values(), ids=JOBS)
+from tests.support.jobs import JOBS, outcome_fields, select_fields, with_arms
 
 
 def play(world, settings, numbers):
@@ -18,7 +16,7 @@ def play(world, settings, numbers):
         world.feedback(decision, **outcome_fields(settings, number, decision))
 
 
-@every_job
+@with_arms
 def test_feedback_that_is_pending_survives_any_change_of_arms(settings):
     world = LocalProblem(**settings)
     play(world, settings, range(30))
@@ -35,7 +33,7 @@ def test_feedback_that_is_pending_survives_any_change_of_arms(settings):
     assert sum(shares.values()) == pytest.approx(settings.get("choose", 1))
 
 
-@every_job
+@with_arms
 def test_replacing_every_arm_starts_afresh(settings):
     world = LocalProblem(**settings)
     play(world, settings, range(30))
@@ -49,7 +47,7 @@ def test_replacing_every_arm_starts_afresh(settings):
     assert world.shares()["x"] == pytest.approx(world.shares()["y"])
 
 
-@every_job
+@with_arms
 def test_silence_is_learned_under_a_deadline(settings):
     if settings.get("feedback") == "blend":
         with pytest.raises(Refusal):

@@ -122,6 +122,19 @@ def test_the_form_asks_for_the_setting_that_a_kind_needs(watch, server, problem,
     assert (made.get()["kind"], made.get()[kind.setting]) == (kind.name, 3)
 
 
+def test_parameters_are_declared_in_the_form_and_shown_in_place_of_arms(watch, server, problem):
+    problem.create()
+    page, made = watch(), Problem(server.http)
+    page.get_by_role("button", name="New problem").click()
+    page.locator("[name=job]").select_option("parameters")
+    page.get_by_label("Name", exact=True).fill(made.name)
+    declared = '{"<b>size": {"low": 1, "high": 9000, "integer": true, "start": 4096}}'
+    page.get_by_label("Parameters, as JSON").fill(declared)
+    page.get_by_role("button", name="Create", exact=True).click()
+    expect(page.locator("#effects td")).to_have_text(["<b>size", "4096", "1 to 9000, integer"])
+    assert "arm" not in page.inner_text("main").lower()
+
+
 def test_arms_are_given_features_in_both_forms(watch, server, problem):
     problem.create()
     page, made = watch(), Problem(server.http)
@@ -194,6 +207,8 @@ def test_each_job_has_its_own_view(visit, server):
         "linear-bandit": "features 3, 9",
         "auto-switching": "They cost",
         "contextual-bandit": "plan x",
+        "auto-parameters": "Estimated loss across the range",
+        "auto-gradient": "Recent slope",
         "auto-blend": "Gain over the plain mean",
     }
     page = visit(server.url, key=server.key)

@@ -56,7 +56,8 @@ class Harness(Database):
 
     def declare(self, name, arms=("a", "b"), **settings):
         arms = arms if isinstance(arms, dict) else list(arms)
-        self.call(Declare(name, request=Declaration(arms=arms, **settings)))
+        subject = {} if "parameters" in settings else {"arms": arms}
+        self.call(Declare(name, request=Declaration(**subject, **settings)))
 
     def describe(self, name, segment=None):
         return self.call(Describe(name, segment=segment))

@@ -10,7 +10,7 @@ from regretless.engine.deadlines import Settle
 from regretless.engine.unit_of_work import DatabaseUnitOfWork
 from regretless.store import upkeep
 from tests.engine.harness import feedback, select
-from tests.support.jobs import JOBS, outcome_fields, select_fields
+from tests.support.jobs import ARM_JOBS, JOBS, outcome_fields, select_fields
 
 
 def test_a_restart_halfway_changes_no_learners_plan(harness):
@@ -42,14 +42,14 @@ def test_a_restart_halfway_changes_no_learners_plan(harness):
     # The states themselves hold the times of decisions, in which the two runs differ.
     for name in JOBS:
         one, other = (harness.describe(prefix + name) for prefix in ("straight-", "restarted-"))
-        assert one.distribution == other.distribution, name
+        assert (one.distribution, one.recommended) == (other.distribution, other.recommended), name
 
 
 @pytest.mark.parametrize("losses", [[0], [1], [0.5] * 100])
 def test_degenerate_first_feedback_survives_a_restart(harness, losses):
     names = [
         name
-        for name, settings in JOBS.items()
+        for name, settings in ARM_JOBS.items()
         if "loss" in outcome_fields(settings, 0, {"arm": "a"})
     ]
     for name in names:

@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from regretless.core.errors import Refusal
 from regretless.core.kinds import KINDS
@@ -22,6 +23,7 @@ from regretless.reports.report import read_report
 from regretless.store.views import Window
 from tests.conftest import DATABASES, new_database
 from tests.engine.harness import Harness, feedback, select
+from tests.support import bowl
 from tests.support.jobs import (
     ARMS,
     JOBS,
@@ -29,7 +31,10 @@ from tests.support.jobs import (
     kind_for,
     learner_for,
     outcome_fields,
+    past_round,
     select_fields,
+    with_arms,
+    with_parameters,
 )
 
 
@@ -93,8 +98,13 @@ class Job:
 
 
 @pytest.fixture(params=JOBS.values(), ids=JOBS)
-def job(request, harness):
-    return Job(harness, request.param)
+def settings(request):
+    return request.param
+
+
+@pytest.fixture
+def job(settings, harness):
+    return Job(harness, settings)
 
 
 def arms_of(decision):
@@ -103,13 +113,14 @@ def arms_of(decision):
 
 def test_every_kind_has_a_default_learner_and_every_learner_a_kind():
     names = [kind.name for kind in KINDS]
-    assert len(set(names)) == len({(kind.feedback, kind.setting) for kind in KINDS}) == len(names)
+    assert len(set(names)) == len({(kind.feedback, kind.asked_by) for kind in KINDS}) == len(names)
     assert {kind for name, kind in LEARNERS if name == "auto"} == {
         kind.learner_kind for kind in KINDS
     }
     assert {kind_for(settings).name for settings in JOBS.values()} == set(names) <= jobs().keys()
 
 
+@with_arms
 def test_a_select_draws_eligible_arms_with_the_probabilities_that_it_states(job):
     eligible, size = ARMS[1:], sum(job.described().distribution.values())
     for decision in job.select(range(20), eligible=eligible, include_distribution=True):
@@ -120,6 +131,7 @@ def test_a_select_draws_eligible_arms_with_the_probabilities_that_it_states(job)
             assert choice["probability"] == shares[choice["arm"]] > 0
 
 
+@with_arms
 def test_feedback_teaches_it_to_leave_the_worst_arm(job):
     before = job.described().distribution
     job.play(range(400))
@@ -129,6 +141,16 @@ def test_feedback_teaches_it_to_leave_the_worst_arm(job):
     report = job.report()
     best, *_, worst = (arm.plain_mean for arm in report.arms)
     assert ("higher" if best > worst else "lower") == report.better
+
+
+@with_parameters
+def test_feedback_takes_it_to_the_best_point(job):
+    before = job.described().recommended
+    played = [bowl.excess(each["value"]) for each in job.play(range(400), step=5)]
+    after = job.described()
+    assert (after.learned, after.arms, after.distribution) == (400, {}, {})
+    assert bowl.excess(after.recommended) < 0.05 < bowl.excess(before) / 5
+    assert sum(played[-50:]) < sum(played[:50]) / 2
 
 
 def test_feedback_in_another_kinds_fields_is_refused_and_changes_nothing(job):
@@ -179,9 +201,10 @@ def test_a_restart_changes_no_later_decision(job):
     job.feedback(pending)
     played += pending + job.play(range(40, 60))
     assert [each | {"problem": twin.name} for each in played] == expected
-    assert job.described().distribution == twin.described().distribution
+    assert replace(job.described(), name=twin.name) == twin.described()
 
 
+@with_arms
 def test_it_can_be_edited_with_decisions_in_flight(job):
     job.play(range(20))
     pending = job.select(range(20, 40))
@@ -196,6 +219,40 @@ def test_it_can_be_edited_with_decisions_in_flight(job):
     assert job.harness.call(Reset(job.name)).learned == 0
 
 
+@with_parameters
+def test_its_parameters_can_be_changed_with_decisions_in_flight(job):
+    job.play(range(100))
+    pending = job.select(range(100, 120))
+    job.harness.declare(job.name, **job.settings)
+    job.patch(parameters={"mix": {"low": 0.5}, "rate": None, "new": {"low": 5, "high": 6}})
+    job.harness.restart()
+    assert set(job.feedback(pending)) == {"applied"}
+    assert (job.described().learned, job.described().parameters["mix"].high) == (120, 3)
+    for value in (each["value"] for each in job.play(range(120, 200))):
+        assert ("rate" in value, 0.5 <= value["mix"] <= 3, 5 <= value["new"] <= 6) == (0, 1, 1)
+    assert job.described().recommended["mix"] < 1
+    assert job.select([100]) == [pending[0] | {"assignment": "repeated"}]
+    forgotten = job.harness.call(Reset(job.name))
+    assert (forgotten.learned, forgotten.recommended["mix"]) == (0, 2)
+
+
+@with_parameters
+def test_the_report_has_the_outcomes_the_recommendation_and_the_effects(job):
+    start = job.harness.time = job.harness.time + 100 * SECOND
+    losses = [job.outcome(each)["loss"] for each in job.play(range(60))]
+    job.select(range(60, 65))
+    report = job.report()
+    assert (report.kind, report.counts.learned, report.counts.pending) == (job.kind.name, 60, 5)
+    assert report.history.outcome == [report.outcome] == [pytest.approx(sum(losses) / 60)]
+    assert report.recommended == job.described().recommended
+    assert list(report.effects) == list(job.settings["parameters"])
+    assert (report.arms, report.history.shares, report.gain.total) == ([], [], None)
+    assert [note.code for note in report.notes + report.warnings] == ["how_to_read"]
+    recounted = job.report(Window(start, start + SECOND // 2))
+    assert (recounted.counts, recounted.outcome) == (report.counts, pytest.approx(report.outcome))
+
+
+@with_arms
 def test_the_report_adds_up_what_was_played(job):
     start = job.harness.time = job.harness.time + 100 * SECOND
     made = job.play(range(60))
@@ -221,6 +278,7 @@ def test_the_export_shows_each_choice_and_its_outcome_as_it_was_sent(job):
             decision["probability"],
         )
         assert record.keys() <= row.keys()
+        assert record.get("value") == decision["value"] == json.loads(row.get("value", "null"))
         assert (row["decision_id"], row["arm"]) == (decision["decision_id"], decision["arm"])
         if max(Counter(arms_of(decision)).values()) == 1:  # Or it was foregone, whatever was sent.
             sent = job.outcome(decision)
@@ -228,9 +286,8 @@ def test_the_export_shows_each_choice_and_its_outcome_as_it_was_sent(job):
 
 
 def test_a_round_with_no_select_is_learned_and_exported_or_is_refused_with_the_reason(job):
-    outcome = outcome_fields(job.settings, 0, {"arm": "a"})
-    played = {} if job.kind.feedback_model.is_exact else {"arm": "a"}
-    (reply,) = job.harness.commit(feedback(job.name, round_id="r", **played, **outcome))
+    outcome = past_round(job.settings, 0)
+    (reply,) = job.harness.commit(feedback(job.name, round_id="r", **outcome))
     if not learner_for(job.settings).takes_history:
         assert (reply.code, job.log()) == ("history_unsupported", [])
         return

@@ -9,15 +9,17 @@ import pytest
 
 import regretless
 from regretless.core import kinds
-from regretless.core.schemas.declarations import ProblemSettings
+from regretless.core.schemas.declarations import Declaration
 from regretless.core.schemas.requests import FeedbackRequest
 from regretless.learners.registry import LEARNERS
 
 SOURCE = Path(regretless.__file__).parent
 # Only the bare name as a string counts for an everyday word, or for a field of the HTTP API, which
 # the schemas must spell out.
-EVERYDAY_WORDS = {"bandit", "full", *FeedbackRequest.model_fields, *ProblemSettings.model_fields}
+EVERYDAY_WORDS = {"bandit", "full", *FeedbackRequest.model_fields, *Declaration.model_fields}
 API_FIELDS = re.compile("|".join([*kinds.KIND_SETTINGS, "self_duels"]))
+# In the OpenAPI document, a query's fields are its "parameters".
+NAMESAKES = {"parameters": {SOURCE / "api/openapi.py", SOURCE / "api/undeclared.py"}}
 
 
 def own_modules():
@@ -66,7 +68,7 @@ def tokens():
 def test_only_its_own_modules_name_it(tokens, name, own):
     naming = {path for path, found in tokens.items() if names(name, *found)}
     assert naming, "the search cannot even find where it is declared"
-    strangers = naming - own - {Path(kinds.__file__)}
+    strangers = naming - own - {Path(kinds.__file__)} - NAMESAKES.get(name, set())
     assert not [str(path.relative_to(SOURCE)) for path in strangers]
 
 

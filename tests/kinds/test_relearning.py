@@ -17,13 +17,15 @@ from regretless.store.views import Window
 from tests.conftest import DATABASES, new_database
 from tests.engine.harness import Harness, feedback, select
 from tests.support.jobs import (
-    ARMS,
     JOBS,
     in_measure,
     kind_for,
     learner_for,
     outcome_fields,
+    past_round,
     select_fields,
+    with_arms,
+    with_parameters,
 )
 
 SEGMENTS = (None, "north")
@@ -66,7 +68,7 @@ class Job:
 
     def learners(self):
         described = (self.harness.describe(self.name, segment) for segment in SEGMENTS)
-        return [(each.learned, each.distribution) for each in described]
+        return [(each.learned, each.recommended or each.distribution) for each in described]
 
     def report(self, start=None, stop=None, segment=None):
         return read_report(self.harness, self.name, Window(start, stop, segment), None)
@@ -77,12 +79,17 @@ class Job:
 
 
 @pytest.fixture(params=JOBS.values(), ids=JOBS)
-def job(request, harness):
-    return Job(harness, request.param)
+def settings(request):
+    return request.param
+
+
+@pytest.fixture
+def job(settings, harness):
+    return Job(harness, settings)
 
 
 def about(learners):
-    return [(learned, pytest.approx(shares, rel=1e-9)) for learned, shares in learners]
+    return [(learned, pytest.approx(shares, abs=1e-9)) for learned, shares in learners]
 
 
 def figures(report):
@@ -162,9 +169,11 @@ def test_a_void_period_leaves_the_learners_and_the_report(job):
     # From the totals, and recounted from the log.
     for report in (job.report(start, stop), job.report(start, start + SECOND // 2)):
         assert (report.counts.void, report.counts.pending, report.outcome) == (45, 0, None)
-        assert [(arm.outcomes, arm.mean) for arm in report.arms] == [(0, None)] * len(ARMS)
+        arms = job.settings.get("arms", ())
+        assert [(arm.outcomes, arm.mean) for arm in report.arms] == [(0, None)] * len(arms)
 
 
+@with_arms
 def test_voiding_an_arm_takes_every_decision_that_shows_its_outcome(job):
     job.play(range(100))
     done = job.harness.relearn(job.name, void={"arm": "d"})
@@ -178,11 +187,9 @@ def test_imported_rounds_are_replayed_as_they_came_and_outlive_a_reset(job):
         return  # The contract for imports covers the refusal.
     rounds = []
     for number in range(40):
-        arm = ARMS[number % len(ARMS)]
-        played = {} if kind_for(job.settings).feedback_model.is_exact else {"arm": arm}
-        outcome = outcome_fields(job.settings, number, {"arm": arm})
+        outcome = past_round(job.settings, number)
         when = to_text(job.harness.time - number % 7 * MINUTE)
-        rounds.append(feedback(job.name, round_id=number, occurred_at=when, **played, **outcome))
+        rounds.append(feedback(job.name, round_id=number, occurred_at=when, **outcome))
     job.harness.commit(*rounds)
     learners = job.learners()
     job.harness.call(Reset(job.name))
@@ -190,6 +197,7 @@ def test_imported_rounds_are_replayed_as_they_came_and_outlive_a_reset(job):
     assert job.learners() == about(learners)
 
 
+@with_arms
 def test_arms_may_change_before_it_and_during_it(job):
     def change(added, removed):
         features = {"features": [9, ord(added)]} if learner_for(job.settings).uses_features else {}
@@ -207,3 +215,20 @@ def test_arms_may_change_before_it_and_during_it(job):
     assert (done.learned, done.skipped, list(shares)) == (100, 0, ["a", "d", "e", "f"])
     if learner_for(job.settings).name == "auto":
         assert shares["a"] > 0.05 < shares["e"] + shares["f"]
+
+
+@with_parameters
+def test_parameters_may_change_before_it_and_during_it(job):
+    def change(**parameters):
+        job.harness.call(Amend(job.name, request=Amendment(parameters=parameters)))
+
+    job.play(range(300))
+    change(mix={"low": -3})
+    job.harness.begin_relearn(job.name)
+    for most in (400, 50):
+        assert job.harness.advance(job.name, most)
+    change(rate={"high": 1}, new={"low": 5, "high": 6})
+    done = job.harness.finish_relearn(job.name)
+    recommended = job.harness.describe(job.name).recommended
+    assert (done.learned, done.skipped, list(recommended)[-1]) == (300, 0, "new")
+    assert abs(recommended["mix"]) < 1

@@ -13,7 +13,10 @@ from tests.support.jobs import (
     kind_for,
     learner_for,
     outcome_fields,
+    past_round,
     select_fields,
+    with_arms,
+    with_parameters,
 )
 from tests.support.server import eventually
 
@@ -56,9 +59,9 @@ class Traffic:
 
     def import_rounds(self):
         learner = learner_for(self.settings)
-        outcome = outcome_fields(self.settings, 0, {"arm": "a"})
-        outcome |= {} if self.model.is_exact else {"arm": "a"}
-        rounds = [{"eligible": ARMS[:2]}, {"segment": SEGMENTS[1]}]
+        outcome = past_round(self.settings, 0)
+        rounds = [{"eligible": ARMS[:2]}] if "arms" in self.settings else []
+        rounds += [{"segment": SEGMENTS[1]}]
         rounds += [] if self.model.is_exact else [{"probability": 0.3}]
         rounds += [{"count": 7}] if learner.takes_counts else []
         if learner.takes_history:
@@ -92,12 +95,16 @@ def settings(request):
 def test_the_copy_has_the_same_log_report_and_learners(each_server, settings, tmp_path):
     traffic = Traffic(each_server, settings)
     source = traffic.problem
-    ok(source.patch(arms={"a": {"value": {"size": 1}}}))
+    has_arms = "arms" in settings
+    if has_arms:
+        ok(source.patch(arms={"a": {"value": {"size": 1}}}))
     traffic.play(3)
     traffic.import_rounds()
-    ok(source.patch(arms={"a": {"value": "later"}}))
-    source.patch(arms={"b": {"max_share": 0.7}})  # Where the kind takes one.
-    traffic.play(2, eligible=ARMS[1:], metadata=-1, include_distribution=True)
+    if has_arms:
+        ok(source.patch(arms={"a": {"value": "later"}}))
+        source.patch(arms={"b": {"max_share": 0.7}})  # Where the kind takes one.
+    of_arms = {"eligible": ARMS[1:], "include_distribution": True} if has_arms else {}
+    traffic.play(2, metadata=-1, **of_arms)
     waiting = traffic.select(5)
     if traffic.set_deadline(0.3):
         made = traffic.select(15)
@@ -135,6 +142,7 @@ def is_unsettled_foregone(record):
     return record["status"] == "pending" and len(set(arms)) < len(arms)
 
 
+@with_arms
 def test_removed_arms_and_void_decisions_come_back_as_such(server, settings, tmp_path):
     traffic = Traffic(server, settings)
     source = traffic.problem
@@ -159,6 +167,23 @@ def test_removed_arms_and_void_decisions_come_back_as_such(server, settings, tmp
     assert copy.get()["learned"] == source.get()["learned"]
     ok(copy.http.post(f"{copy.path}/relearn"))
     eventually(lambda: copy.get()["relearned"])
+    assert_same_learners(source, copy, SEGMENTS)
+
+
+@with_parameters
+def test_trials_from_before_a_change_of_parameters_come_back_as_tried(server, settings, tmp_path):
+    traffic = Traffic(server, settings)
+    source = traffic.problem
+    traffic.play(4)
+    changes = {"mix": {"high": 1}, "rate": None, "new": {"low": 5, "high": 6}}
+    ok(source.patch(parameters=changes))
+    traffic.play(4)
+    copy = imported(server, exported(server, source, tmp_path / "log.csv"))
+    assert copy.log() == source.log()
+    assert any(each["value"]["mix"] > 1 for each in copy.log())
+    ok(source.http.post(f"{source.path}/relearn"))
+    eventually(lambda: source.get()["relearned"])
+    assert_same_report(source, copy, SEGMENTS)
     assert_same_learners(source, copy, SEGMENTS)
 
 

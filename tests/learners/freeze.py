@@ -12,7 +12,9 @@ from msgspec import inspect
 
 from regretless.learners.codec import encode_state
 from regretless.learners.registry import LEARNERS
-from tests.learners.tables import BANDIT, build, import_round, noisy, play, shares
+from tests.learners.tables import BANDIT, EVERY, build, import_round, noisy, play, shares
+from tests.support.in_process import LocalProblem
+from tests.support.jobs import POINT_JOBS, outcome_fields
 
 FROZEN = Path(__file__).with_name("frozen_states.json")
 KEYS = [f"{name}/{kind}" for name, kind in LEARNERS]
@@ -44,25 +46,50 @@ def _described(info):
     return type(info).__name__.removesuffix("Type").lower()
 
 
-def _sample(key):
-    """Taken with one arm down and another on trial, when a state has the most parts."""
-    problem = build(key, ARMS)
+def blank(key):
+    return build(key, ARMS) if key in EVERY else LocalProblem(**POINT_JOBS[key.replace("/", "-")])
+
+
+def planned(problem):
+    """The arms' shares, or the mean of the points."""
+    if not problem.problem.action_space.axes:
+        return shares(problem, CONTEXT)
+    points, probabilities = problem.learner.propose(problem.state)
+    return probabilities @ points
+
+
+def tune(problem, key, rounds):
+    for number in range(rounds):
+        made = problem.select()
+        problem.feedback(made, **outcome_fields(POINT_JOBS[key.replace("/", "-")], number, made))
+
+
+def _teach_arms(problem, key):
+    """It ends with one arm down and another on trial, when a state has the most parts."""
     play(problem, noisy([0.1, 0.3, 0.4], 100).clip(0, 1), context=lambda t: {"size": float(t % 5)})
     play(problem, noisy([0.9, 0.3, 0.4], 40, seed=2).clip(0, 1))
     play(problem, noisy([0.9, 0.8, 0.9], 8, seed=3).clip(0, 1))
     if key in BANDIT:
         import_round(problem, arm="1", loss=0.5)
+
+
+def _sample(key):
+    problem = blank(key)
+    if key in EVERY:
+        _teach_arms(problem, key)
+    else:
+        tune(problem, key, 100)
     return {
         "fields": fields_of(problem.learner.state_type),
         "state": b64encode(encode_state(problem.state)).decode(),
-        "plan": shares(problem, CONTEXT).tolist(),
+        "plan": planned(problem).tolist(),
     }
 
 
 def main():
     frozen = json.loads(FROZEN.read_text())
     for key in KEYS:
-        versions, version = frozen.setdefault(key, {}), str(build(key, ARMS).learner.state_version)
+        versions, version = frozen.setdefault(key, {}), str(blank(key).learner.state_version)
         if version not in versions:
             versions[version] = _sample(key)
     FROZEN.write_text(json.dumps(frozen, indent=1, sort_keys=True) + "\n")

@@ -1,4 +1,4 @@
-"""A problem for any registered learner, and tables of losses to play it through.
+"""A problem for any learner of arms, and tables of losses to play it through.
 
 A table has a row for each round and a column for each arm. For a blend, it holds the errors.
 """
@@ -8,13 +8,18 @@ from itertools import count
 import numpy as np
 
 from regretless.learners.codec import decode_state, encode_state
+from regretless.learners.points import PointLearner
 from regretless.learners.registry import LEARNERS
 from regretless_client.sim.environment import Episode
 from tests.support import play as loop
 from tests.support.jobs import KINDS_BY_NAME, feedback_for, settings_of_kind
 
 # A learner is written "name/kind", with one more entry for each option that changes its estimator.
-VARIANTS = {f"{name}/{kind}": (learner, {}) for (name, kind), learner in LEARNERS.items()}
+VARIANTS = {
+    f"{name}/{kind}": (learner, {})
+    for (name, kind), learner in LEARNERS.items()
+    if not issubclass(learner, PointLearner)
+}
 VARIANTS["tsallis-inf-rv/bandit"] = (
     LEARNERS["tsallis-inf", "bandit"],
     {"estimator": "reduced-variance"},

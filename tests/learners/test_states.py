@@ -11,8 +11,9 @@ from regretless.core.problems.segment import Segment, pack, unpack
 from regretless.learners.codec import NewerState, decode_state, encode_state
 from regretless.learners.common.upgrades import renamed
 from regretless.learners.interface import State
-from tests.learners.freeze import ARMS, CONTEXT, FROZEN, KEYS, fields_of
-from tests.learners.tables import build, coins, shares, trained
+from tests.learners.freeze import ARMS, FROZEN, KEYS, blank, fields_of, planned, tune
+from tests.learners.tables import EVERY, build, coins, shares, trained
+from tests.support import bowl
 
 SAMPLES = json.loads(FROZEN.read_text())
 VERSIONS = [(key, int(version)) for key in SAMPLES for version in SAMPLES[key]]
@@ -33,7 +34,7 @@ def with_one_field_damaged(fields, damage):
 
 @pytest.mark.parametrize("key", KEYS)
 def test_a_state_changes_its_fields_only_with_its_version(key):
-    learner = build(key, ARMS).learner
+    learner = blank(key).learner
     # A new learner that builds on an older one starts at that one's version.
     first = min(map(int, SAMPLES.get(key, ())), default=learner.state_version)
     versions = [str(version) for version in range(first, learner.state_version + 1)]
@@ -57,10 +58,14 @@ def test_any_change_to_a_part_shows_in_the_fields():
 
 @pytest.mark.parametrize(("key", "version"), VERSIONS)
 def test_every_version_gives_the_plan_that_it_gave_and_goes_on_learning(key, version):
-    problem = build(key, ARMS)
+    problem = blank(key)
     problem.state = decode_state(stored(key, version), version, problem.learner)
-    assert shares(problem, CONTEXT) == pytest.approx(SAMPLES[key][str(version)]["plan"], rel=1e-9)
-    assert shares(trained(problem, coins([0.95, 0.95, 0.05], 500)))[2] > 0.5
+    assert planned(problem) == pytest.approx(SAMPLES[key][str(version)]["plan"], rel=1e-9)
+    if key in EVERY:
+        assert shares(trained(problem, coins([0.95, 0.95, 0.05], 500)))[2] > 0.5
+    else:
+        tune(problem, key, 300)
+        assert bowl.excess(problem.recommended()) < 0.05
 
 
 @pytest.mark.parametrize(("key", "version"), VERSIONS)
@@ -74,7 +79,7 @@ def test_every_version_gives_the_plan_that_it_gave_and_goes_on_learning(key, ver
     ids=["renamed", "unknown", "missing"],
 )
 def test_other_fields_are_damage(key, version, damage):
-    learner = build(key, ARMS).learner
+    learner = blank(key).learner
     for fields in with_one_field_damaged(msgpack.decode(stored(key, version)), damage):
         with pytest.raises(ValueError, match=r"field|not a state") as raised:
             decode_state(msgpack.encode(fields), version, learner)

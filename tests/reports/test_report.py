@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.api import Problem, ok, refusal
-from tests.support.jobs import ARMS, JOBS, outcome_fields, select_fields
+from tests.support.jobs import ARM_JOBS, ARMS, JOBS, outcome_fields, select_fields
 from tests.support.server import eventually
 
 
@@ -39,7 +39,7 @@ def test_bad_parameters_are_named(problem):
     assert "RFC 3339" in refusal(get(to="yesterday"), 422)
 
 
-@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("job", ARM_JOBS)
 def test_every_job_has_a_sensible_report(problem, job):
     settings = JOBS[job]
     problem.create(**settings)

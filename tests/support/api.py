@@ -26,7 +26,8 @@ class Problem:
         self.path = f"/problems/{self.name}"
 
     def put(self, arms=("a", "b"), **settings):
-        return self.http.put(self.path, json={"arms": arms, **settings})
+        subject = {} if "parameters" in settings else {"arms": arms}
+        return self.http.put(self.path, json=subject | settings)
 
     def create(self, arms=("a", "b"), **settings):
         ok(self.put(arms, **settings))

@@ -49,3 +49,4 @@ def assert_same_learners(one, other, segments=(None,), within=1e-9):
         )
         assert second["learned"] == first["learned"]
         assert second["distribution"] == pytest.approx(first["distribution"], abs=within)
+        assert second["recommended"] == pytest.approx(first.get("recommended"))

@@ -57,8 +57,9 @@ class InMemoryUnitOfWork(UnitOfWork):
 class LocalProblem:
     def __init__(self, arms=("a", "b"), **settings):
         arms = list(arms) if isinstance(arms, tuple | str) else arms
+        subject = {} if "parameters" in settings else {"arms": arms}
         self.work = InMemoryUnitOfWork()
-        definition = editing.declare(None, Declaration(arms=arms, **settings), "00" * 32)
+        definition = editing.declare(None, Declaration(**subject, **settings), "00" * 32)
         self.work.problem = Problem(1, "p", 1, definition)
 
     @property
@@ -90,6 +91,13 @@ class LocalProblem:
 
     def learned(self):
         return describe(self.work, self.problem, None).learned
+
+    def recommended(self, segment=None):
+        return describe(self.work, self.problem, segment).recommended
+
+    @property
+    def learner(self):
+        return self.problem.learner
 
     @property
     def state(self):

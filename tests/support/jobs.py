@@ -5,12 +5,14 @@ Both are built from what kinds and learners declare, so a new one is covered wit
 
 import random
 
+import pytest
 from pydantic import ValidationError
 
 from regretless.core.kinds import DEFAULT_FEEDBACK, KIND_SETTINGS, KINDS, kind_of
 from regretless.core.problems.definition import Settings
 from regretless.core.schemas.requests import FeedbackRequest
 from regretless.learners.registry import LEARNERS
+from tests.support import bowl
 
 ARMS = ["a", "b", "c", "d"]
 KINDS_BY_NAME = {kind.name: kind for kind in KINDS}
@@ -24,13 +26,16 @@ def settings_of_kind(kind):
 
 
 def _settings(learner, kind):
+    common = {"algorithm": learner.name, "seed": 1} | settings_of_kind(kind)
+    if kind.action_space.setting:
+        return {"parameters": bowl.parameters_for(kind)} | common
     arms = {arm: {"prior": 1 + place} for place, arm in enumerate(ARMS)}
     for place, settings in enumerate(arms.values()):
         if learner.uses_features:
             settings["features"] = [place, place**2]
         if kind.feedback_model.arm_setting == "reveals":
             settings["reveals"] = ARMS[:place]
-    return {"arms": arms, "algorithm": learner.name, "seed": 1} | settings_of_kind(kind)
+    return {"arms": arms} | common
 
 
 JOBS = {
@@ -42,10 +47,15 @@ JOBS = {
 JOBS["reduced-variance"] = JOBS["tsallis-inf-bandit"] | {
     "algorithm": {"name": "tsallis-inf", "estimator": "reduced-variance"}
 }
+ARM_JOBS = {name: each for name, each in JOBS.items() if "arms" in each}
+POINT_JOBS = {name: each for name, each in JOBS.items() if "parameters" in each}
+# These narrow a suite's `settings` fixture.
+with_arms = pytest.mark.parametrize("settings", ARM_JOBS.values(), ids=ARM_JOBS)
+with_parameters = pytest.mark.parametrize("settings", POINT_JOBS.values(), ids=POINT_JOBS)
 
 
 def kind_for(settings):
-    asked = {name: settings.get(name) for name in KIND_SETTINGS}
+    asked = {name: settings.get(name) for name in (*KIND_SETTINGS, "parameters")}
     return kind_of(Settings(settings.get("feedback", DEFAULT_FEEDBACK), **asked))
 
 
@@ -63,12 +73,23 @@ def select_fields(settings, number):
 def outcome_fields(settings, number, decision):
     """Earlier arms are better."""
     world, kind = random.Random(number), kind_for(settings)
+    if "parameters" in settings:
+        return bowl.outcome(kind, decision["value"], world.random())
     losses = {arm: (world.random() + place / 3) / 2 for place, arm in enumerate(ARMS)}
     chosen = [choice["arm"] for choice in decision.get("choices") or [decision]]
     shown = ARMS if kind.feedback_model.is_exact else chosen
     if kind.feedback_model.arm_setting == "reveals":
         shown = settings["arms"][chosen[0]]["reveals"] + chosen
     return feedback_for(kind, losses, chosen, shown, target=0.25)
+
+
+def past_round(settings, number):
+    """The fields of a round that had no select: what was played, and its outcome."""
+    played = {"arm": ARMS[number % len(ARMS)]}
+    if "parameters" in settings:
+        played = {"value": bowl.some_point(settings["parameters"], number)}
+    outcome = outcome_fields(settings, number, played)
+    return outcome if kind_for(settings).feedback_model.is_exact else played | outcome
 
 
 def feedback_for(kind, losses, chosen, shown, target):

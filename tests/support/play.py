@@ -29,10 +29,6 @@ class PlayedProblem(LocalProblem):
         self.arms = list(self.shares())
         self._positions = {arm: position for position, arm in enumerate(self.arms)}
 
-    @property
-    def learner(self):
-        return self.problem.learner
-
     def decide(self, eligible=None, context=None, with_distribution=False):
         """The decision's id, and its move."""
         self._decisions_made += 1

@@ -57,7 +57,7 @@ def _check_kind(kind: str) -> None:
         raise Unsupported(
             "unsupported_kind",
             f"It is of a {kind} problem, where a decision is not one fresh draw of an arm with "
-            "only its own outcome. The problem's report has estimates for its arms.",
+            "only its own outcome. The problem's report has its estimates.",
         )
 
 

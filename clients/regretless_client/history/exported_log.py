@@ -45,6 +45,8 @@ class ExportedLog:
         self.first_lines: dict[str, int] = {}
         """Each arm, with the line that first names it."""
         self.replaced: set[str] = set()
+        self.parameters: set[str] = set()
+        """The names in the records' values."""
         self.has_context = False
         self.extremes: list[tuple[float, int]] = []
         """The lowest and the highest loss or reward, each with its line."""
@@ -137,6 +139,7 @@ class ExportedLog:
         self._evident = self._evident or evident_settings(record)
         record["segment"] = record["segment"] or self._segment
         self.has_context = self.has_context or bool(record.get("context"))
+        self.parameters.update(record.get("value") or ())
         self.replaced.update(record.get("replaced_arms") or ())
 
         if (eligible := record.get("eligible") or []) != self._last_eligible:
@@ -147,7 +150,7 @@ class ExportedLog:
         self._note_arms(line, [*played, *outcomes, *(record.get("predictions") or ())])
         if record["status"] not in LEARNED:
             return
-        if not outcomes and not any(map(record.get, ("winner", "tie", "predictions"))):
+        if not outcomes and not any(map(record.get, ("winner", "tie", "predictions", "gradient"))):
             raise ValueError(f"it is {record['status']}, but has no outcome")
         # An arm's duel with itself counts as learned only if it had a vote.
         if record["status"] == "applied" or len(set(played)) == len(played):
@@ -161,7 +164,7 @@ class ExportedLog:
             shown.update(outcomes)
 
     def _note_arms(self, line: int, arms: list[str]) -> None:
-        for place, arm in enumerate(arms):
+        for place, arm in enumerate(() if self.parameters else arms):
             if arm not in self.first_lines:
                 self.first_lines[arm] = line
                 self._follows[arm] = arms[place - 1] if place else None

@@ -1,4 +1,4 @@
-"""`regretless-client import`: a log, totals, outcomes, forecasts or an export, into a problem."""
+"""`regretless-client import`: a log, totals, outcomes, forecasts, trials or an export."""
 
 import argparse
 import re
@@ -52,9 +52,11 @@ def run(arguments: argparse.Namespace) -> int:
             return 0
         job = Import(client, reading, target, ledger)
         direction = "lower" if job.metric == "loss" else "higher"
+        parameters = problem.parameters if problem else None
+        over = f"{len(parameters)} parameters" if parameters else f"{len(job.arms):,} arms"
         print(
             f"Checked {ledger.rounds:,} rounds of {job.metric} ({direction} is better) over "
-            f"{len(job.arms):,} arms, for {'problem' if problem else 'new problem'} {name!r}.",
+            f"{over}, for {'problem' if problem else 'new problem'} {name!r}.",
             flush=True,
         )
         if ledger.without_outcome:
@@ -81,6 +83,7 @@ def _open(arguments: argparse.Namespace, problem: Problem | None) -> Reading:
             blend=options.blend or problem.feedback == "blend",
             wants_context=uses_context(problem),
             known_arms=problem.arms,
+            parameters=problem.parameters or {},
         )
     reading = read(arguments.file, options)
     if not (segment := arguments.segment):

@@ -31,6 +31,8 @@ def fingerprint(round: Round) -> int:
     """A hash of a row that survives a spreadsheet's new column order, date format and rounding."""
     outcomes = sorted([(arm, f"{outcome + 0.0:.6g}") for arm, outcome in round.outcomes.items()])
     content = ascii((outcomes, f"{round.probability or 0:.6g}", round.segment))
+    for name, value in sorted((round.value or {}).items()):
+        content += ascii((name, f"{value:.6g}" if isinstance(value, float) else value))
     return int.from_bytes(blake2b(content.encode(), digest_size=8).digest(), signed=True)
 
 

@@ -21,9 +21,10 @@ class RestoreTarget:
     ) -> None:
         self._client, self._log, self.name, self.problem = client, log, name, problem
         self._source = log.settings
-        self._arms: dict[str, Json] = self._source["arms"]
+        self._arms: dict[str, Json] = self._source.get("arms", {})
         self.settings = problem.details if problem else self._source
         self._lacking = log.arms_in_order(list(self._arms))
+        self._check_parameters()
         if problem:
             self._check_settings(problem)
             self._lacking = self._unknown_to(problem)
@@ -50,7 +51,7 @@ class RestoreTarget:
         fit = len(gone) <= self._room()
         self._declare([arm for arm in self._lacking if arm in self._arms or fit])
         # Their features are lost, and made-up ones would teach the wrong thing about other arms.
-        kept = gone if fit and "features" not in self._blank_arm() else []
+        kept = gone if gone and fit and "features" not in self._blank_arm() else []
         try:
             if not kept:
                 self._add_as_removed(gone)
@@ -61,6 +62,15 @@ class RestoreTarget:
         # Any earlier, and an import that is interrupted could not tell what it had stored.
         if not self.problem and (days := self._source.get("retention_days")):
             self._client.patch_problem(self.name, retention_days=days)
+
+    def _check_parameters(self) -> None:
+        logged, declared = self._log.parameters, self.settings.get("parameters") or {}
+        if logged and not (self.problem or declared):
+            cause = "it does not have the parameters' ranges. Declare the problem first"
+            raise self._log.export.error(None, cause)
+        if self.problem and (logged or declared) and logged.isdisjoint(declared):
+            cause = f"its problem and {self.name!r} have no parameter in common"
+            raise self._log.export.error(None, f"{cause}. Name a new problem with --problem")
 
     def _check_settings(self, problem: Problem) -> None:
         error, source = self._log.export.error, self._source
@@ -98,7 +108,7 @@ class RestoreTarget:
 
     def _room(self) -> int:
         most = _MOST_CONTEXTUAL_ARMS if self._algorithm() == "contextual" else _MOST_ARMS
-        return most - len(self.settings["arms"].keys() | self._arms.keys())
+        return most - len(self.settings.get("arms", {}).keys() | self._arms.keys())
 
     def _blank_arm(self) -> Any:
         """The settings for an arm whose own are lost. It is never served."""
@@ -112,7 +122,8 @@ class RestoreTarget:
                 self._client.put_problem(self.name, arms)
             return
         settings = {key: each for key, each in self._source.items() if key != "retention_days"}
-        self._client.put_problem(self.name, **settings | {"arms": arms})
+        settings["arms"] = arms or None
+        self._client.put_problem(self.name, **settings)
         # A name that was removed and added again is two arms, and the records of both name it.
         if twice := [arm for arm in self._arms if arm in self._log.replaced]:
             patch = partial(self._client.patch_problem, self.name)

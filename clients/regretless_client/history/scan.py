@@ -36,7 +36,7 @@ class Scan:
     def _check(self, round: Round) -> None:
         line, (low, high), error = round.line, self._range, self._reading.error
         for arm, outcome in round.outcomes.items():
-            if arm not in self.arms:
+            if arm not in self.arms and not round.value:
                 self._add_arm(arm, line)
             if not low <= outcome <= high:
                 raise error(

@@ -17,7 +17,7 @@ LEARNED = ("applied", "defaulted", "late")
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 """What reading a record raises if one of its fields has the wrong shape."""
 # These take bandit feedback too, but their records are not single arms that were drawn afresh.
-_KINDS = (("choose", "slate"), ("switching_cost", "switching"))
+_KINDS = (("choose", "slate"), ("switching_cost", "switching"), ("parameters", "parameters"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ def read_export(path: Path, options: Options) -> Reading | None:
         "shape": "log",
         "description": "an export of a problem's log",
         "feedback": next(
-            (kind for name, kind in _KINDS if settings.get(name)), settings["feedback"]
+            (kind for name, kind in _KINDS if settings.get(name) is not None), settings["feedback"]
         ),
         "metric": options.metric or metric,
         "rounds": rounds,
@@ -80,6 +80,9 @@ def evident_settings(record: Json) -> Json:
     if "predictions" in record:
         return {"feedback": "blend"}
     metric = "reward" if record.keys() & {"reward", "rewards"} else "loss"
+    if record.get("value"):
+        feedback = "gradient" if "gradient" in record else "bandit"
+        return {"feedback": feedback, "metric": metric, "parameters": {}}
     if choices := record.get("choices"):
         return {"feedback": "bandit", "metric": metric, "choose": len(choices)}
     if record.keys() & {"loss", "reward"}:

@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from regretless_client._replies import Json
+from regretless_client._replies import POINT, Json
 from regretless_client.tables._sheet import Format, Row, Sheet, TableError
 
 Records = Callable[[], Iterator[tuple[int, Json]]]
 """Streams each record with its line."""
 
-OUTCOMES = ("loss", "reward", "losses", "rewards", "winner", "predictions")
+OUTCOMES = ("loss", "reward", "losses", "rewards", "winner", "predictions", "gradient")
 _ALWAYS = frozenset(("decision_id", "time", "segment", "unit", "arm", "probability", "status"))
 _TEXTS = (*(_ALWAYS - {"probability"}), "winner", "value_version", "answered_at", "change_began")
 _NUMBERS = ("probability", "loss", "reward", "actual", "count")
@@ -22,6 +22,7 @@ _FLAGS = ("tie", "imported")
 _JSON = (
     *("losses", "rewards", "predictions", "choices", "context", "eligible", "metadata", "events"),
     *("distribution", "deadline", "replaced_arms", "note", "settings", "metrics", "late_metrics"),
+    "gradient",
 )
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
 # The export puts an apostrophe before text that a spreadsheet would run as a formula.
@@ -38,12 +39,21 @@ def find_records(path: Path, format: Format) -> tuple[Records, tuple[str, ...]] 
     sheet = Sheet(path, format)
     if not (_ALWAYS.issubset(sheet.names) and _has_outcome(sheet.names)):
         return None
-    known = {*_TEXTS, *_NUMBERS, *_FLAGS, *_JSON}
-    return _csv_records(sheet), tuple(name for name in sheet.names if name and name not in known)
+    # In the export of a problem with arms, a column of this name is the user's own.
+    objects = (*_JSON, "value") if _has_points(sheet) else _JSON
+    known = {*_TEXTS, *_NUMBERS, *_FLAGS, *objects}
+    return _csv_records(sheet, objects), tuple(
+        name for name in sheet.names if name and name not in known
+    )
 
 
 def _has_outcome(names: Collection[str]) -> bool:
     return any(name in names for name in OUTCOMES)
+
+
+def _has_points(sheet: Sheet) -> bool:
+    arms = (row.cells[sheet.column("arm")] for row in sheet.rows())
+    return "value" in sheet.names and next(filter(None, arms), None) == POINT
 
 
 def _begins_with_record(path: Path, format: Format) -> bool:
@@ -68,7 +78,7 @@ def _json_records(path: Path, format: Format) -> Iterator[tuple[int, Json]]:
         raise TableError.at(path, line, f"this is not a record of the log ({error})") from error
 
 
-def _csv_records(sheet: Sheet) -> Records:
+def _csv_records(sheet: Sheet, objects: Collection[str]) -> Records:
     numbers = [sheet.column(name) for name in _NUMBERS if name in sheet.names]
     mark = sheet.decimal_mark(numbers)
 
@@ -91,7 +101,7 @@ def _csv_records(sheet: Sheet) -> Records:
         **dict.fromkeys(_TEXTS, text),
         **dict.fromkeys(_NUMBERS, partial(sheet.number, mark=mark)),
         **dict.fromkeys(_FLAGS, flag),
-        **dict.fromkeys(_JSON, parsed),
+        **dict.fromkeys(objects, parsed),
     }
     cells = [(name, sheet.column(name), readers[name]) for name in sheet.names if name in readers]
     # As in JSON Lines, these are there even when they are null.

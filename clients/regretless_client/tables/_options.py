@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from regretless_client.tables._reading import Metric, Shape
@@ -49,6 +49,8 @@ class Options:
     """Take a log's other columns as its context, unless `context` names some."""
     known_arms: Collection[str] = ()
     """Those of the problem that the file is meant for. They help to tell its columns apart."""
+    parameters: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    """Those of that problem. With any, the file is read as a list of trials."""
 
     def possible_shapes(self) -> set[Shape]:
         """Those that every option applies to."""

@@ -12,6 +12,7 @@ from regretless_client.tables._options import Options
 from regretless_client.tables._proposal import Proposal
 from regretless_client.tables._reading import Reading, Shape
 from regretless_client.tables._sheet import Sheet, TableError
+from regretless_client.tables._trials import read_trials
 
 _SHAPES: dict[Shape, Callable[[Columns], Iterator[Proposal]]] = {
     "totals": _totals.proposals,
@@ -40,6 +41,8 @@ def read(path: str | os.PathLike[str], options: Options | None = None) -> Readin
     path, options = Path(path), options or Options()
     if export := read_export(path, options):
         return export
+    if options.parameters:
+        return read_trials(path, options)
     sheet = Sheet(path, options.format, has_footer=True)
     shapes = options.possible_shapes()
     if not shapes:

@@ -32,6 +32,8 @@ class Round(NamedTuple):
     """The arm that a log says was played. `evaluate` needs it also where there is no outcome."""
     is_void: bool = False
     """Whether a relearn has struck out its outcome."""
+    value: Mapping[str, Any] | None = None
+    """In a trial: what each parameter was."""
 
     def outcome_fields(self, feedback: str, metric: Metric | None) -> Mapping[str, Any]:
         """Its outcome, as POST /feedback takes it for such a problem."""
@@ -40,7 +42,8 @@ class Round(NamedTuple):
         if feedback == "full":
             return {"losses" if metric == "loss" else "rewards": self.outcomes}
         [(arm, outcome)] = self.outcomes.items()
-        return {"arm": arm, "loss" if metric == "loss" else "reward": outcome}
+        played = {"value": self.value} if self.value else {"arm": arm}
+        return {**played, "loss" if metric == "loss" else "reward": outcome}
 
 
 class LoggedDecision(NamedTuple):

@@ -10,15 +10,18 @@ from regretless.core.action_spaces.interface import ActionSpace
 from regretless.core.action_spaces.mixture import Mixture
 from regretless.core.action_spaces.one_arm import OneArm
 from regretless.core.action_spaces.pair import Pair
+from regretless.core.action_spaces.point import PointInRanges
 from regretless.core.action_spaces.slate import Slate
 from regretless.core.errors import invalid_settings
 from regretless.core.feedback_models.bandit import BanditFeedback
 from regretless.core.feedback_models.forecast import ForecastFeedback
 from regretless.core.feedback_models.full import FullFeedback
+from regretless.core.feedback_models.gradient import GradientFeedback
 from regretless.core.feedback_models.graph import GraphFeedback
 from regretless.core.feedback_models.interface import FeedbackModel
 from regretless.core.feedback_models.preference import PreferenceFeedback
 from regretless.core.feedback_models.semi_bandit import SemiBanditFeedback
+from regretless.core.feedback_models.trial import TrialFeedback
 from regretless.core.problems.definition import Settings
 
 
@@ -48,6 +51,11 @@ class Kind(Struct, frozen=True, kw_only=True):
     @property
     def learner_kind(self) -> str:
         return self.learners_of or self.name
+
+    @property
+    def asked_by(self) -> str | None:
+        """The setting that asks for it, besides `feedback`."""
+        return self.setting or self.action_space.setting
 
 
 KINDS = (
@@ -131,20 +139,46 @@ KINDS = (
         how_to_read="The even split is the plain mean of the predictions. Regret is negative when "
         "the blend beats every single forecaster.",
     ),
+    Kind(
+        name="parameters",
+        action_space=PointInRanges,
+        feedback_model=TrialFeedback,
+        feedback="bandit",
+        title="Parameters",
+        purpose="Tune parameters over ranges",
+        round="trial",
+        how_to_read="An effect is the learner's estimate along one parameter, with the others as "
+        "recommended. It and the recommendation are today's, whatever the report's range.",
+    ),
+    Kind(
+        name="gradient",
+        action_space=PointInRanges,
+        feedback_model=GradientFeedback,
+        feedback="gradient",
+        title="Gradient",
+        purpose="Tune parameters by their gradients",
+        round="step",
+        how_to_read="A slope is the mean of the recent gradients. It tends to 0, unless the best "
+        "value is at an end of the range. The outcome is known only where feedback includes it.",
+    ),
 )
 
 DEFAULT_FEEDBACK = KINDS[0].feedback
 FEEDBACK_NAMES = tuple(dict.fromkeys(kind.feedback for kind in KINDS))
 KIND_SETTINGS = tuple(kind.setting for kind in KINDS if kind.setting)
-_BY_SETTINGS = {(kind.feedback, kind.setting): kind for kind in KINDS}
+_BY_SETTINGS = {(kind.feedback, kind.asked_by): kind for kind in KINDS}
+_ASKING = tuple(dict.fromkeys(kind.asked_by for kind in KINDS if kind.asked_by))
 
 
 def kind_of(settings: Settings) -> Kind:
-    given = [name for name in KIND_SETTINGS if getattr(settings, name) is not None]
+    given = [name for name in _ASKING if getattr(settings, name) is not None]
     if len(given) > 1:
         raise invalid_settings(f"{' and '.join(given)} do not combine: no learner here does both.")
     setting = given[0] if given else None
     if (settings.feedback, setting) not in _BY_SETTINGS:
-        needed = " or ".join(kind.feedback for kind in KINDS if kind.setting == setting)
+        if setting is None:
+            wanted = next(kind.asked_by for kind in KINDS if kind.feedback == settings.feedback)
+            raise invalid_settings(f"{settings.feedback} feedback needs {wanted}, and not arms.")
+        needed = " or ".join(kind.feedback for kind in KINDS if kind.asked_by == setting)
         raise invalid_settings(f"{setting} needs {needed} feedback, not {settings.feedback!r}.")
     return _BY_SETTINGS[settings.feedback, setting]

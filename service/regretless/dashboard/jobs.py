@@ -35,6 +35,7 @@ def _job_of(kind: Kind) -> dict[str, Any]:
         "shares": kind.shares,
         "evenSplit": kind.even_split,
         "settings": {"feedback": kind.feedback},
+        "declaredBy": space.setting,
         "hasMetric": model.has_metric,
         "setting": kind.setting,
         "settingLabel": kind.setting_label,

@@ -29,6 +29,20 @@ class Options(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class Axis(Struct, frozen=True):
+    """A parameter as a learner sees it: a number in [0, 1], or the index of a choice."""
+
+    cells: int = 0
+    """For an integer: how many values it has. Value k is at (k + ½) / cells.
+
+    It is 0 for an integer on a logarithmic scale, whose values are not evenly spaced.
+    """
+    choices: int = 0
+    """For a choice: how many there are."""
+    start: float | None = None
+    """Where to begin, if the user has said."""
+
+
 class Setup(Struct, frozen=True):
     """What a learner is told about its problem."""
 
@@ -41,6 +55,8 @@ class Setup(Struct, frozen=True):
     """One row an arm."""
     reveals: Sequence[Positions] = ()
     """For each arm, the sorted arms whose losses it shows, itself included."""
+    axes: tuple[Axis, ...] = ()
+    """For a `PointLearner`: one for each parameter."""
 
 
 class Layout(Struct, frozen=True):
@@ -62,6 +78,8 @@ class Plan(Struct, frozen=True):
     block: int | None = None
     """Decisions with the same block share one random draw."""
     layout: Layout | None = None
+    points: tuple[Floats, Floats] | None = None
+    """From a `PointLearner`: its candidates, one a row, and the probability of each."""
 
 
 class Note(Struct, frozen=True):
@@ -81,7 +99,7 @@ class Round(Struct, frozen=True):
     probabilities: Sequence[float] | None
     """Of the chosen arms, as really played. None for history that did not record them."""
     observed: Sequence[int]
-    """Never empty."""
+    """Never empty, unless there is a `gradient`."""
     losses: Sequence[float]
     """Of the observed arms. If there is an `actual`, these are their predictions of it."""
     note: Note = Note()
@@ -94,6 +112,10 @@ class Round(Struct, frozen=True):
     """If known: each chosen arm's slot on the page, and its chance of being in that slot."""
     time: int = 0
     """Of the decision. A learner only keeps it, to say when a change began."""
+    point: Floats | None = None
+    """For a `PointLearner`: what was really tried."""
+    gradient: Floats | None = None
+    """Under gradient feedback: the loss's slope along each axis, at `point`."""
 
 
 class State(Struct, frozen=True, forbid_unknown_fields=True):

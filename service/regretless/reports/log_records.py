@@ -30,6 +30,7 @@ def columns_of(problem: Problem) -> list[str]:
     return [
         *("decision_id", "time", "segment", "unit", "arm", "probability", "status"),
         *problem.feedback_model.fields,
+        *([] if problem.declared_arms else ["value"]),
         *(["choices"] if problem.action_space.lists_choices else []),
         *(["context"] if problem.learner.uses_context else []),
         *("eligible", "metadata", "events", "value_version", "distribution", "answered_at"),
@@ -41,7 +42,7 @@ def columns_of(problem: Problem) -> list[str]:
 def settings_of(problem: Problem) -> Record:
     """The body of the PUT that would declare it again, apart from its seed."""
     arms = {}
-    for arm in problem.arms:
+    for arm in problem.declared_arms:
         arms[arm.name] = named = msgspec.to_builtins(replace(arm, value=None))
         del named["id"], named["name"]
         if arm.value is not None:
@@ -50,7 +51,8 @@ def settings_of(problem: Problem) -> Record:
     settings.pop("experiment_run", None)
     if problem.settings.experiment:
         settings["experiment"]["control"] = control_of(problem).name
-    return settings | {"pool_segments": problem.settings.pool_segments, "arms": arms}
+    settings["pool_segments"] = problem.settings.pool_segments
+    return settings | {"arms": arms} if arms else settings
 
 
 class Recorder:
@@ -98,6 +100,8 @@ class Recorder:
                 record["choices"], choice.slot_probabilities or (), strict=False
             ):
                 entry["slot_probability"] = each
+        if choice.value:
+            record["value"] = choice.value
         if choice.context:
             record["context"] = choice.context
         if choice.metadata:
@@ -149,7 +153,9 @@ class Recorder:
         return record
 
     def _event(self, event: Event) -> Record:
-        outcome = self._outcome(Result(event.arms, event.values, event.actual, event.null_arms))
+        outcome = self._outcome(
+            Result(event.arms, event.values, event.actual, event.null_arms, gradient=event.gradient)
+        )
         record = {
             "time": to_text(event.time),
             "event_id": event.id,

@@ -18,6 +18,7 @@ from regretless.reports.other_series import metric_report, provisional_outcomes
 from regretless.reports.shapes import ArmReport, ArmState, Comparison, Counts, Report
 from regretless.reports.sums import Sums, Timeline, read_timeline, running
 from regretless.reports.switches import recent_switches
+from regretless.reports.tuning import in_terms_of_parameters
 from regretless.reports.warnings import traffic_warnings
 from regretless.store import views
 from regretless.store.archive import StoredArchive
@@ -40,9 +41,12 @@ def read_report(
             report.metrics[metric] = metric_report(problem, settings, read(None, metric))
         if problem.settings.experiment and problem.deadline:
             report.provisional = provisional_outcomes(problem, timeline, read(None, PROVISIONAL))
-        findings = findings_of(views.StoredLearners(connection, row.segments), problem)
-    report.verdict, report.lifts = findings.verdict, findings.lifts
-    report.notes += notes_on(problem, report, cut.covered != window, row.segments)
+        learners = views.StoredLearners(connection, row.segments)
+        findings = findings_of(learners, problem)
+        report.verdict, report.lifts = findings.verdict, findings.lifts
+        report.notes += notes_on(problem, report, cut.covered != window, row.segments)
+        if problem.action_space.axes:
+            report = in_terms_of_parameters(learners, problem, report)
     summary = summarise(name, problem.settings, row.segments)
     report.warnings = findings.warnings + traffic_warnings(database, summary)
     return report

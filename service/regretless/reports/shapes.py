@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from regretless.core.experiments.results import Verdict
+from regretless.core.schemas.parameters import Point, Scalar
 from regretless.core.schemas.replies import Notice
 from regretless.learners.experiment import Lift
 
@@ -125,6 +126,20 @@ class Provisional(Struct):
     """As if their deadlines fell now."""
 
 
+class Effect(Struct):
+    """What one parameter does to the outcome, with the others as recommended."""
+
+    values: list[Scalar]
+    mean: list[float]
+    """The estimated outcome at each of `values`."""
+    low: list[float]
+    high: list[float]
+    size: float | None
+    """The gap between the best and the worst of those means."""
+    slope: float | None
+    """Under gradient feedback, in place of the rest: the mean of the recent gradients."""
+
+
 class Report(Struct):
     problem: str
     kind: str
@@ -153,3 +168,6 @@ class Report(Struct):
     lifts: dict[str, Lift] | None = None
     """These two are of the whole experiment, whatever the range and segment."""
     provisional: dict[str, Provisional] | None = None
+    recommended: Point | None = None
+    effects: dict[str, Effect] | None = None
+    """For a problem with parameters, by name. It has no `arms`, and so no gain or regret."""

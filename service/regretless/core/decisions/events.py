@@ -9,7 +9,7 @@ from regretless.core.schemas.requests import FeedbackRequest
 def read_event(problem: Problem, request: FeedbackRequest, choice: Choice, now: int) -> Event:
     heard = problem.feedback_model.read(request, request.outcome_fields(), choice)
     event = Event(now, heard.arms, heard.values, heard.actual, request.event_id)
-    event.metadata = request.metadata
+    event.metadata, event.gradient = request.metadata, heard.gradient
     # Otherwise the decision takes one outcome, and its own id is enough to recognise a retry.
     if choice.combine or request.unit:
         event.retry_id = request.retry_id

@@ -16,6 +16,7 @@ from regretless.core.problems.arms import value_of
 from regretless.core.problems.definition import Arm
 from regretless.core.problems.problem import Problem
 from regretless.core.schemas.fields import Body, Label, LongIdentifier
+from regretless.core.schemas.parameters import Point
 from regretless.core.schemas.requests import ContextValue, SelectRequest
 from regretless.core.schemas.validation import validated
 from regretless.core.unit_of_work import UnitOfWork
@@ -94,7 +95,8 @@ def evaluate(work: UnitOfWork, problem: Problem, request: SelectRequest, fresh_i
     if request.metadata is not None and reply.assignment != "repeated":
         work.totals.count_ignored_attributes(problem.id, work.tick())
     arm = problem.arms.by_id[problem.arms.id_by_name[reply.arm]]
-    return _flag(problem, arm, {"decision_id": reply.decision_id, "probability": reply.probability})
+    metadata = {"decision_id": reply.decision_id, "probability": reply.probability}
+    return _flag(problem, arm, metadata, reply.value if isinstance(reply.value, dict) else None)
 
 
 def peek(work: UnitOfWork, problem: Problem, request: SelectRequest) -> Flag:
@@ -105,11 +107,13 @@ def peek(work: UnitOfWork, problem: Problem, request: SelectRequest) -> Flag:
         choice, _ = held.read()
         assert choice.probabilities
         metadata = {"decision_id": held.id, "probability": choice.probabilities[0]}
-        return _flag(problem, problem.arms.by_id[choice.arms[0]], metadata)
+        return _flag(problem, problem.arms.by_id[choice.arms[0]], metadata, choice.value)
     name = request.segment or ""
     known = knowledge_for(work, problem, name, work.segment(problem, name))
     played = distribution_of(problem, known, None, request.context)
-    return _flag(problem, problem.arms.by_id[played.ids.item(played.probabilities.argmax())], {})
+    leader = problem.arms.by_id[played.ids.item(played.probabilities.argmax())]
+    point = problem.action_space.recommended(problem.learner, played.state)
+    return _flag(problem, leader, {}, point)
 
 
 def _require_one_arm(problem: Problem) -> None:
@@ -118,8 +122,8 @@ def _require_one_arm(problem: Problem) -> None:
         raise invalid("not_a_flag", detail)
 
 
-def _flag(problem: Problem, arm: Arm, decision: dict[str, Any]) -> Flag:
-    value: Any = arm.name if arm.value is None else value_of(arm)
+def _flag(problem: Problem, arm: Arm, decision: dict[str, Any], point: Point | None) -> Flag:
+    value: Any = point or (arm.name if arm.value is None else value_of(arm))
     # Typed SDKs refuse 1 where a float is asked for, so among fractions it is sent as 1.0.
     if problem.arms.have_fractions and type(number := json.loads(arm.value or "null")) is int:
         value = float(number) if abs(number) <= 2**53 else value

@@ -37,6 +37,7 @@ def imported_round(
         eligible_digest=digest_of(request.eligible),
         context=request.context or None,
         count=request.count or 1,
+        value=problem.action_space.tried(request.value),
     )
     segment_name = request.segment or ""
     if problem.learner.takes_notes:
@@ -125,6 +126,7 @@ def require_same_round(
         "a select": decision.imported is None,
         "another segment": decision.segment != (request.segment or ""),
         "another arm": problem.arms.names_of(choice.arms) != problem.arms.names_of(arms),
+        "another value": choice.value != request.value,
         "another probability": choice.probabilities != probabilities,
         "other eligible arms": choice.had_other_eligible(digest_of(request.eligible)),
         "another count": choice.count != (request.count or 1),

@@ -98,7 +98,7 @@ def learn(
     change.result = outcome, model.score(choice, result, outcome.own)
     change.provisional = provisional
     if teaches:
-        learned, layout = segment.learned + choice.count, problem.arms.layout
+        learned, layout = segment.learned + choice.count, problem.layout
         change.segment = Segment(learned, layout, lesson.state, segment.reset_at, lesson.tie)
         change.shared = lesson.shared
         if choice.experiment_run and (after := evidence_after(problem, known, choice, result)):
@@ -138,12 +138,12 @@ def _as_round(problem: Problem, choice: Choice, result: Result, time: int) -> Ro
     """In positions and losses. None if the arms concerned have all been removed."""
     _, eligible, places, _ = problem.arms.members(choice.eligible)
     observed, values = _surviving(problem, result.arms, result.values)
-    if not observed or not len(eligible):
+    if not (observed or result.gradient) or not len(eligible):
         return None
     logged = choice.probabilities or [0.0] * len(choice.arms)
     chosen, probabilities = _surviving(problem, choice.arms, logged)
     _, higher_is_better, bounds = problem.feedback_model.measure
-    return Round(
+    round_ = Round(
         eligible,
         chosen,
         None if choice.probabilities is None else probabilities,
@@ -156,6 +156,7 @@ def _as_round(problem: Problem, choice: Choice, result: Result, time: int) -> Ro
         slots=_slots(problem, choice),
         time=time,
     )
+    return problem.action_space.placed(round_, choice, result)
 
 
 def _slots(problem: Problem, choice: Choice) -> list[tuple[int, float]]:

@@ -45,6 +45,7 @@ def logged_choice(problem: Problem, segment: Segment, record: LogRecord) -> Choi
         context=record.context or None,
         count=record.count or 1,
         value_versions=[each.value_version or "" for each in played],
+        value=problem.action_space.tried(record.value, is_restored=True),
     )
     if not any(choice.value_versions):
         choice.value_versions = ()  # The log does not tell "no value" from "not known".

@@ -9,6 +9,7 @@ from msgspec import Struct
 from regretless.core.errors import damaged, unreadable
 from regretless.core.problems.arm_sets import ArmSet
 from regretless.core.schemas.fields import Combine
+from regretless.core.schemas.parameters import Point
 from regretless.learners.interface import Note, Positions
 
 _DOUBLE = np.dtype("<f8")
@@ -54,6 +55,8 @@ class Choice(_Record):
     """If the arms' order matters: the chance of each to be just where it is."""
     experiment_run: int = 0
     """The number of the experiment that it is part of, if any. It then keeps its `distribution`."""
+    value: Point | None = None
+    """What was served, if it is this decision's own and not its arm's."""
 
     def had_other_eligible(self, digest: str | None) -> bool:
         return self.eligible_digest not in (digest, UNKNOWN_DIGEST)
@@ -83,12 +86,15 @@ class Event(_Record):
     retry_id: str | None = None
     null_arms: list[int] = []
     """Arms reported as null, which the deadline's default must leave alone."""
+    gradient: dict[str, float] | None = None
 
     @property
     def key(self) -> str | None:
         return self.id or self.retry_id
 
     def agrees_with(self, other: "Event") -> bool:
+        if self.gradient != other.gradient:
+            return False
         return (self.arms, self.values, self.actual) == (other.arms, other.values, other.actual)
 
 
@@ -131,6 +137,8 @@ class Result(Struct, gc=False):
     """What the values were predicting, if they are predictions."""
     null_arms: Sequence[int] = ()
     """Arms reported as null."""
+    gradient: dict[str, float] | None = None
+    """By parameter. With one, there may be no values."""
 
     def by_arm(self) -> dict[int, float]:
         return dict(zip(self.arms, self.values, strict=True))

@@ -123,6 +123,7 @@ def _require_same_decision(
         "segment": decision.segment != (record.segment or ""),
         # An import of release 0.1.0 kept no arm under full feedback.
         "arm": bool(choice.arms) and problem.arms.names_of(choice.arms) != names,
+        "value": choice.value != record.value,
     }
     for field, differs in differences.items():
         if differs:
@@ -139,7 +140,7 @@ def _events(problem: Problem, record: LogRecord, choice: Choice) -> list[Event]:
         return []
     outcome = _outcome_of(problem, record, choice)
     time = from_datetime(record.answered_at or record.time)
-    whole = Event(time, outcome.arms, outcome.values, outcome.actual)
+    whole = Event(time, outcome.arms, outcome.values, outcome.actual, gradient=outcome.gradient)
     if not choice.note_by_arm:  # Otherwise the note says what it showed, whatever has changed.
         require_observed(problem, choice, whole)
     outside = value_out_of_range(problem, choice, [whole])
@@ -175,11 +176,14 @@ def _event(problem: Problem, logged: LoggedEvent, choice: Choice) -> Event:
         logged.metadata,
         logged.retry_id,
         list(heard.null_arms),
+        gradient=heard.gradient,
     )
 
 
 def _agree(one: Result, other: Result) -> bool:
     """A spreadsheet may have rounded the numbers."""
+    if one.gradient != other.gradient:
+        return False
     values = other.by_arm()
     return values.keys() == set(one.arms) and all(
         math.isclose(value, values[arm], rel_tol=1e-6, abs_tol=1e-9)

@@ -19,7 +19,8 @@ def _combined(problem: Problem, choice: Choice, events: list[Event]) -> Result:
     if not on_time:
         return Result([], [])
     if len(on_time) == 1 or choice.combine is None:
-        return Result(on_time[0].arms, on_time[0].values, on_time[0].actual)
+        first = on_time[0]
+        return Result(first.arms, first.values, first.actual, gradient=first.gradient)
     by_arm: dict[int, list[float]] = {}
     for event in on_time:
         values = event.values if choice.combine == "sum" else _clipped(problem, event.values)
@@ -56,7 +57,7 @@ def value_out_of_range(problem: Problem, choice: Choice, events: list[Event]) ->
     if choice.combine == "sum":
         values = _combined(problem, choice, events).values or values
     lowest, highest = problem.feedback_model.measure.range or _ANY
-    if lowest <= min(values) and max(values) <= highest:
+    if not values or (lowest <= min(values) and max(values) <= highest):
         return None
     return next(value for value in values if not lowest <= value <= highest)
 

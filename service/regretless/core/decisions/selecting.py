@@ -29,6 +29,7 @@ def select(
     work: UnitOfWork, problem: Problem, request: SelectRequest, fresh_id: str
 ) -> SelectReply:
     """`fresh_id` names the decision unless the caller did."""
+    problem.action_space.check_select(request)
     if request.unit is None:
         if request.decision_id and (earlier := work.decision(problem, request.decision_id)):
             _require_same_inputs(request, earlier)
@@ -51,9 +52,12 @@ def is_sticky(problem: Problem, decision: Decision, now: int) -> bool:
 
 def is_eligible(problem: Problem, decision: Decision, names: list[str] | None) -> bool:
     try:
-        arms = decision.read()[0].arms
+        choice, _ = decision.read()
     except Refusal:  # It is damaged, so the unit moves on.
         return False
+    if not problem.action_space.still_offers(choice):
+        return False
+    arms = choice.arms
     if names is None and not problem.settings.experiment_run.conclusion:
         live = problem.arms.position_by_id
         return all(each in live and not problem.arms.by_id[each].paused for each in arms)
@@ -128,6 +132,7 @@ def _choose(problem: Problem, request: SelectRequest, played: Distribution, draw
         slot_probabilities=drawn.slot_probabilities,
     )
     choice.value_versions = list(map(problem.values.version, choice.arms))
+    problem.action_space.complete(choice, drawn)
     if problem.learner.takes_notes:
         among, probabilities = played.candidates, played.probabilities
         chosen = [among.item(place) for place in places]
@@ -159,7 +164,7 @@ def repeat(
     choice, _ = decision.read()
     reply = _reply(problem, decision.id, choice, assignment)
     # A unit keeps its arm for weeks, and must follow a change of value. A retry must not.
-    if request.unit is None:
+    if request.unit is None and choice.value is None:
         _serve_logged_values(problem, choice, reply)
     if _shows_distribution(problem, request) and choice.distribution:
         ids = problem.arms.members(choice.eligible).ids
@@ -193,7 +198,7 @@ def _reply(
         problem.name,
         decision_id,
         first.name,
-        value_of(first),
+        choice.value or value_of(first),
         choice.probabilities[0],
         assignment,
         problem.action_space.choices(problem.arms, choice),

@@ -12,7 +12,7 @@ from regretless.core.problems.definition import Deadline, Settings
 from regretless.core.schemas.requests import FeedbackRequest, Outcomes
 from regretless.learners.interface import Learner
 
-Columns: TypeAlias = dict[str, Literal["number", "by_arm", "arm", "flag"]]
+Columns: TypeAlias = dict[str, Literal["number", "by_arm", "by_parameter", "arm", "flag"]]
 """The fields that carry an outcome, in a feedback and in the log, with what each holds."""
 Shares: TypeAlias = Callable[[], dict[int, float]]
 """Works out what the learner would play now, by arm id. It is a function because that is costly."""
@@ -72,6 +72,10 @@ class FeedbackModel(ABC):
     @classmethod
     @abstractmethod
     def columns(cls, settings: Settings) -> Columns: ...
+
+    @classmethod  # noqa: B027
+    def check(cls, settings: Settings) -> None:
+        """Raise a Refusal if the settings do not suit this model."""
 
     @classmethod
     def check_deadline(cls, deadline: Deadline, settings: Settings) -> None:

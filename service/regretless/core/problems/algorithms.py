@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from regretless.core.action_spaces.interface import ActionSpace
 from regretless.core.errors import invalid, listed
 from regretless.core.kinds import kind_of
 from regretless.core.problems.definition import Arm, Settings
@@ -20,7 +21,7 @@ def learner_type(settings: Settings) -> LearnerType:
         fitting = listed(
             (each for each, its_kind in LEARNERS if its_kind == kind.learner_kind), most=20
         )
-        job = f"a problem with {kind.setting}" if kind.setting else f"{kind.feedback} feedback"
+        job = f"a problem with {kind.asked_by}" if kind.asked_by else f"{kind.feedback} feedback"
         is_known = any(name == each for each, _ in LEARNERS)
         fault = "does not fit this problem" if is_known else "is unknown"
         raise invalid(
@@ -60,7 +61,9 @@ def briefly(settings: Settings) -> str | dict[str, Any]:
     return {"name": name, **options} if options else name
 
 
-def build_learner(settings: Settings, arms: tuple[Arm, ...], choose: int) -> Learner[Any, Any]:
+def build_learner(
+    settings: Settings, arms: tuple[Arm, ...], space: ActionSpace
+) -> Learner[Any, Any]:
     position = {arm.name: place for place, arm in enumerate(arms)}
     prior = np.array([arm.prior for arm in arms])
     reveals = [
@@ -69,7 +72,8 @@ def build_learner(settings: Settings, arms: tuple[Arm, ...], choose: int) -> Lea
     ]
     setup = Setup(
         prior=prior / prior.sum(),
-        choose=choose,
+        choose=space.size,
+        axes=space.axes,
         switching_cost=settings.switching_cost or 0.0,
         features=np.array([arm.features for arm in arms]) if arms[0].features else None,
         reveals=reveals,

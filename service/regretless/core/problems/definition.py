@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from regretless.core.schemas.fields import Combine, Metric
+from regretless.core.schemas.parameters import Scalar
 
 
 class _Stored(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -62,6 +63,17 @@ class MetricSettings(_Stored, frozen=True):
         return self.at_least is not None or self.at_most is not None
 
 
+class Parameter(_Stored, frozen=True):
+    """Either a range or a list of choices."""
+
+    low: float | None = None
+    high: float | None = None
+    log: bool = False
+    integer: bool = False
+    choices: tuple[Scalar, ...] | None = None
+    start: Scalar | None = None
+
+
 class Settings(_Stored, frozen=True):
     feedback: str
     metric: Metric = "loss"
@@ -72,6 +84,7 @@ class Settings(_Stored, frozen=True):
     deadline: Deadline | Literal["never"] | None = None
     sticky_seconds: float = 30 * 86_400.0
     retention_days: float | None = None
+    parameters: dict[str, Parameter] | None = None
     choose: int | None = None
     switching_cost: float | None = None
     pool_segments: bool = False

@@ -12,11 +12,12 @@ from regretless.core.experiments.results import Verdict, control_of
 from regretless.core.kinds import FEEDBACK_NAMES, kind_of
 from regretless.core.problems import algorithms
 from regretless.core.problems.arms import value_of
-from regretless.core.problems.definition import Arm, Deadline, MetricSettings, Settings
+from regretless.core.problems.definition import Arm, Deadline, MetricSettings, Parameter, Settings
 from regretless.core.problems.findings import findings_of
 from regretless.core.problems.problem import Problem
 from regretless.core.problems.relearning import RelearnProgress, progress_of
 from regretless.core.schemas.fields import Metric
+from regretless.core.schemas.parameters import Point
 from regretless.core.schemas.replies import Notice
 from regretless.core.unit_of_work import UnitOfWork
 from regretless.learners.experiment import Lift
@@ -51,6 +52,7 @@ class ProblemSummary(Struct):
     deadline: Deadline | Literal["never"] | None
     sticky_seconds: float
     retention_days: float | None
+    parameters: dict[str, Parameter] | None
     choose: int | None
     switching_cost: float | None
     pool_segments: bool
@@ -60,12 +62,14 @@ class ProblemSummary(Struct):
 
 
 class ProblemDescription(ProblemSummary):
-    """`learned` and `distribution` belong to `segment`; null is the learner for no segment."""
+    """`learned`, `distribution` and `recommended` belong to `segment`, which may be null."""
 
     arms: dict[str, ArmDescription]
     segment: str | None
     learned: int
     distribution: dict[str, float]
+    recommended: Point | None
+    """For a problem with parameters: the best values known."""
     warnings: list[Notice]
     relearning: RelearnProgress | None
     """The relearn that is under way."""
@@ -86,13 +90,14 @@ def summarise(name: str, settings: Settings, segments: int) -> ProblemSummary:
 
 
 def describe(work: UnitOfWork, problem: Problem, segment_name: str | None) -> ProblemDescription:
-    learned, warnings = 0, []
+    learned, recommended, warnings = 0, None, []
     distribution = {arm.name: 0.0 for arm in problem.arms}
     try:
         segment = work.segment(problem, segment_name or "")
         learned = segment.learned
         played = distribution_of(problem, knowledge_for(work, problem, segment_name or "", segment))
         distribution = by_name(problem, played.ids, played.probabilities)
+        recommended = problem.action_space.recommended(problem.learner, played.state)
     except Refusal as refusal:
         # Still answer: the operator needs the settings most when selects are being refused.
         warnings.append(Notice(refusal.code, refusal.detail))
@@ -108,10 +113,11 @@ def describe(work: UnitOfWork, problem: Problem, segment_name: str | None) -> Pr
         warnings.append(Notice(full.code, f"New segments are being refused. {full.detail}"))
     return ProblemDescription(
         **msgspec.structs.asdict(summary),
-        arms={arm.name: _describe_arm(arm) for arm in problem.arms},
+        arms={arm.name: _describe_arm(arm) for arm in problem.declared_arms},
         segment=segment_name,
         learned=learned,
-        distribution=distribution,
+        distribution=distribution if problem.declared_arms else {},
+        recommended=recommended,
         warnings=warnings,
         relearning=progress if is_relearning else None,
         relearned=None if is_relearning else progress,
@@ -139,6 +145,7 @@ def describe_damaged(summary: ProblemSummary, refusal: Refusal) -> ProblemDescri
         segment=None,
         learned=0,
         distribution={},
+        recommended=None,
         warnings=[Notice(refusal.code, refusal.detail)],
         relearning=None,
         relearned=None,

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from regretless.core.errors import conflict, invalid, listed
 from regretless.core.kinds import DEFAULT_FEEDBACK, KIND_SETTINGS, kind_of
+from regretless.core.parameters.editing import Parameters, amended, declared
 from regretless.core.problems import algorithms, validation
 from regretless.core.problems.definition import Arm, Definition, ExperimentRun, Roster, Settings
 from regretless.core.problems.problem import Problem
@@ -20,7 +21,7 @@ from regretless.core.schemas.declarations import (
 )
 
 _DEFAULTS = {"feedback": DEFAULT_FEEDBACK, "algorithm": {"name": "auto"}}
-_SETTING_NAMES = frozenset(Settings.__struct_fields__)
+_SETTING_NAMES = frozenset(Settings.__struct_fields__).intersection(ProblemSettings.model_fields)
 _NESTED = {"metrics", "experiment"}
 """The settings whose parts can be changed one by one. The others are replaced whole."""
 
@@ -35,7 +36,8 @@ def declare(problem: Problem | None, request: Declaration, secret: str) -> Defin
     roster = _add(start.roster, (name for name in request.arms if name not in seen))
     roster = _configure(roster, request.arms, gone, may_resume=False)
     _require_known("experiment.control", _control_in(request), seen | set(request.arms))
-    return _finish(start, request, roster, is_new=problem is None)
+    parameters = declared(start.settings.parameters, request.parameters)
+    return _finish(start, request, roster, parameters, is_new=problem is None)
 
 
 def amend(problem: Problem, request: Amendment) -> Definition:
@@ -53,7 +55,8 @@ def amend(problem: Problem, request: Amendment) -> Definition:
     roster = _remove(roster, set(removed))
     for changes in (added, changed):
         roster = _configure(roster, changes, gone | set(removed), may_resume=True)
-    return _finish(problem.definition, request, roster, is_new=False)
+    parameters = amended(problem.settings.parameters, request.parameters)
+    return _finish(problem.definition, request, roster, parameters, is_new=False)
 
 
 def _names_in(arms: Mapping[str, ArmSettings]) -> set[str]:
@@ -98,12 +101,20 @@ def _unused_generation(current: Definition) -> int:
 
 
 def _finish(
-    start: Definition, request: ProblemSettings, roster: Roster, is_new: bool
+    start: Definition,
+    request: ProblemSettings,
+    roster: Roster,
+    parameters: Parameters | None,
+    is_new: bool,
 ) -> Definition:
-    settings = _merge(start.settings, request, is_new)
+    if not is_new and parameters and not start.settings.parameters:
+        detail = "parameters: this problem has arms. Use a new name, or delete the problem first."
+        raise conflict("fixed_setting", detail)
+    settings = _merge(replace(start.settings, parameters=parameters), request, is_new)
     if (settings.experiment is None) != (start.settings.experiment is None):
         run = ExperimentRun(settings.experiment_run.number + 1)
         settings = replace(settings, experiment_run=run)
+    roster = kind_of(settings).action_space.roster(roster)
     validation.check(settings, roster)
     if request.pool_segments is None and (is_new or "pool_segments" in request.model_fields_set):
         settings = replace(settings, pool_segments=validation.can_pool_segments(settings, roster))

@@ -45,10 +45,13 @@ class Problem:
 
         self.kind = kind_of(settings)
         self.action_space = self.kind.action_space(settings)
-        self.learner = build_learner(settings, roster.live, self.action_space.size)
+        self.declared_arms = () if self.action_space.setting else roster.live
+        """Those that users know of."""
+        self.learner = build_learner(settings, roster.live, self.action_space)
         self.feedback_model = self.kind.feedback_model(settings, arms, self.learner)
 
-        self.unlearned = Segment(0, arms.layout, self.learner.start())
+        self.layout = self.action_space.layout(arms)
+        self.unlearned = Segment(0, self.layout, self.learner.start())
         """Stands for every segment that has no row yet."""
         self.most_segments = min(limits.SEGMENTS, limits.ARMS_TIMES_SEGMENTS // len(arms))
 
@@ -73,8 +76,11 @@ class Problem:
 
     def state_of(self, segment: Segment, name: str = "") -> Any:
         """Changing the arms rewrites no learner: each catches up here, when it is next used."""
-        if segment.layout == self.arms.layout:
+        if segment.layout == self.layout or segment.layout == self.arms.layout:
             return segment.state
+        if isinstance(segment.layout, str):
+            moved = self.action_space.moved(self.learner, segment.state, segment.layout)
+            return moved or self.unlearned.state
         if (origin := self._origin(segment)) is None:
             return self.blank(name).state
         return self.keeper(name).adapt(segment.state, origin)
@@ -86,6 +92,7 @@ class Problem:
 
     def _origin(self, segment: Segment) -> Positions | None:
         """Where each of today's arms is in the segment's state. None if none of them is."""
+        assert not isinstance(segment.layout, str)
         was_at = {arm_id: at for at, arm_id in enumerate(from_spans(segment.layout).tolist())}
         origin = np.array([was_at.get(arm.id, NEW_ARM) for arm in self.arms], np.intp)
         return None if (origin == NEW_ARM).all() else origin

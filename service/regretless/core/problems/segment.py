@@ -1,7 +1,7 @@
 """What one learner has learned, and its stored form."""
 
 from itertools import count
-from typing import Any
+from typing import Any, TypeAlias
 from zlib import crc32
 
 import msgspec
@@ -12,11 +12,13 @@ from regretless.learners.codec import Format, decode_state, encode_state
 from regretless.learners.interface import State, Upgrade
 from regretless.learners.pooling import Tie
 
+StateLayout: TypeAlias = Spans | str
+"""What a state is laid out for: the ids of its arms, or its parameters as JSON."""
+
 
 class Segment(Struct):
     learned: int
-    layout: Spans
-    """The ids of the arms that `state` is laid out for."""
+    layout: StateLayout
     state: State
     reset_at: int = 0
     """When this segment alone was last reset, if it ever was."""
@@ -34,7 +36,7 @@ class Segment(Struct):
 class _Stored(Struct, array_like=True):
     format: int
     """The `state_version` of the learner that wrote it."""
-    layout: Spans
+    layout: StateLayout
     state: bytes
     reset_at: int = 0
     tie: tuple[int, bytes] | None = None

@@ -16,6 +16,8 @@ _NARROWEST_RANGE = 1e-300
 def check(settings: Settings, roster: Roster) -> None:
     kind = kind_of(settings)
     action_space = kind.action_space(settings)
+    action_space.check_settings(settings)
+    kind.feedback_model.check(settings)
     _check_outcomes(settings, kind)
     _check_size(roster, action_space.size)
     _check_shares(roster, action_space.size)
@@ -27,13 +29,13 @@ def check(settings: Settings, roster: Roster) -> None:
     if settings.pool_segments and not can_pool_segments(settings, roster):
         raise invalid_settings(
             "pool_segments: this problem's algorithm learns each segment apart. "
-            'Pooling needs one arm at a time, bandit feedback and "algorithm": "auto".'
+            'Pooling needs arms, drawn one at a time, with bandit feedback and "algorithm": "auto".'
         )
 
 
 def can_pool_segments(settings: Settings, roster: Roster) -> bool:
-    size = kind_of(settings).action_space(settings).size
-    return can_pool(build_learner(settings, roster.live, size))
+    action_space = kind_of(settings).action_space(settings)
+    return can_pool(build_learner(settings, roster.live, action_space))
 
 
 def _check_outcomes(settings: Settings, kind: Kind) -> None:

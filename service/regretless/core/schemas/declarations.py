@@ -20,6 +20,7 @@ from regretless.core.schemas.fields import (
     Number,
     ValueText,
 )
+from regretless.core.schemas.parameters import ParameterChanges, Parameters
 
 _FeedbackName = Annotated[str, GetPydanticSchema(lambda *_: literal_schema(list(FEEDBACK_NAMES)))]
 _Share = Annotated[float, Field(ge=0, le=1)]
@@ -147,13 +148,25 @@ class ProblemSettings(Body):
 
 
 class Declaration(ProblemSettings):
-    arms: _Arms
+    """It has either `arms` or `parameters`."""
+
+    arms: _Arms = Field(default_factory=dict)
+    parameters: Parameters | None = None
+    """Ranges to tune. Each one that is named is replaced whole."""
+
+    @model_validator(mode="after")
+    def _has_something_to_choose(self) -> Self:
+        if ("arms" in self.model_fields_set) == (self.parameters is not None):
+            raise ValueError("send exactly one of arms and parameters")
+        return self
 
 
 class Amendment(ProblemSettings):
     add_arms: _Arms | None = None
     arms: Annotated[dict[Label, ArmSettings], Field(max_length=limits.ARMS)] | None = None
     remove_arms: Labels | None = None
+    parameters: Omittable[ParameterChanges] = None
+    """Only the fields that are named change. Null in place of a parameter removes it."""
 
 
 class ResetRequest(Body):

@@ -17,6 +17,7 @@ from regretless.core.schemas.fields import (
     Number,
     ProblemName,
 )
+from regretless.core.schemas.parameters import Values
 from regretless.core.schemas.requests import Context, Count, Outcomes
 
 # A learner's own probabilities can be smaller than imported ones may, and pass 1 by rounding.
@@ -64,6 +65,7 @@ class LogRecord(Outcomes, LoggedChoice):
     status: Literal["pending", "held", "applied", "defaulted", "late", "void"]
     segment: LongIdentifier | None = None
     unit: LongIdentifier | None = None
+    value: Values | None = None
     eligible: Labels | None = None
     choices: Annotated[list[LoggedSlot], _FOR_EACH_ARM] | None = None
     context: Context | None = None

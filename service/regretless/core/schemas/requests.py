@@ -17,6 +17,7 @@ from regretless.core.schemas.fields import (
     Number,
     ProblemName,
 )
+from regretless.core.schemas.parameters import Slopes, Values
 
 
 def _as_features(context: Any) -> Any:
@@ -84,6 +85,8 @@ class Outcomes(Body):
     tie: bool | None = None
     predictions: _ByArm | None = None
     actual: Number | None = None
+    gradient: Slopes | None = None
+    """The outcome's slope along each parameter, in that parameter's own units."""
 
     def outcome_fields(self) -> set[str]:
         """The names of those that were sent with a value. A flag that is false has none."""
@@ -94,7 +97,7 @@ class Outcomes(Body):
 
 
 _OUTCOME_FIELDS = frozenset(Outcomes.model_fields)
-_OF_A_ROUND = ("segment", "arm", "probability", "context", "eligible", "count")
+_OF_A_ROUND = ("segment", "arm", "value", "probability", "context", "eligible", "count")
 
 
 class FeedbackRequest(Outcomes, _Subject):
@@ -110,6 +113,8 @@ class FeedbackRequest(Outcomes, _Subject):
     occurred_at: Moment | None = None
     """With `unit`: picks the decision that it had then. With `round_id`: the round's time."""
     arm: Label | None = None
+    value: Values | None = None
+    """With `round_id`, for a problem with parameters: what was tried."""
     probability: Annotated[float, Field(ge=limits.SMALLEST_PROBABILITY, le=1)] | None = None
     context: Context | None = None
     eligible: Labels | None = None

@@ -84,7 +84,7 @@ function renderShares({ report, colours, job }) {
 }
 
 function renderCurve({ report }) {
-  const name = byId("curve").elements.curve.value;
+  const name = byId("curve").hidden ? "outcome" : byId("curve").elements.curve.value;
   const comparison = name === "outcome" ? null : report[name];
   const { total, low, high } = comparison ? report.history[name] : { total: report.history.outcome };
   const hasBand = comparison?.exact === false;

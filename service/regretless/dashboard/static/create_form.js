@@ -2,6 +2,7 @@
 
 import { declare, getProblem } from "./api.js";
 import { attempt, byId, html, onSubmit, render, say } from "./dom.js";
+import { capitalised } from "./format.js";
 import { JOBS, armHint, armSettings } from "./jobs.js";
 import { linkTo } from "./problem_list.js";
 
@@ -26,8 +27,11 @@ function fitToJob() {
   for (const label of form.querySelectorAll("[data-for]")) {
     label.hidden = label.control.disabled = !asked.includes(label.dataset.for);
   }
-  const hint = armHint(JOBS[fields.job.value]);
-  fields.arms.labels[0].firstChild.data = hint ? `Arms, one a line, as: name | ${hint.toLowerCase()}` : "Arms, one a line";
+  const job = JOBS[fields.job.value];
+  const hint = armHint(job);
+  const ofArms = hint ? `Arms, one a line, as: name | ${hint.toLowerCase()}` : "Arms, one a line";
+  fields.arms.labels[0].firstChild.data = job.declaredBy ? `${capitalised(job.declaredBy)}, as JSON` : ofArms;
+  fields.arms.placeholder = job.declaredBy ? '{"timeout": {"low": 0.1, "high": 30, "log": true}}' : "small\nlarge";
 }
 
 function arms(job) {
@@ -42,23 +46,25 @@ function arms(job) {
   );
 }
 
-function otherSettings() {
+function parsed(field, what) {
   try {
-    return JSON.parse(fields.other.value.trim() || "{}");
+    return JSON.parse(field.value.trim() || "{}");
   } catch (error) {
-    throw new Error(`Other settings are not JSON. ${error.message}`);
+    throw new Error(`${what} are not JSON. ${error.message}`);
   }
 }
 
 function declaration() {
   const job = JOBS[fields.job.value];
-  const settings = { arms: arms(job), ...job.settings };
+  const { declaredBy } = job;
+  const subject = declaredBy ? { [declaredBy]: parsed(fields.arms, capitalised(declaredBy)) } : { arms: arms(job) };
+  const settings = { ...subject, ...job.settings };
   for (const name of askedFields()) {
     const { value, valueAsNumber, type } = fields[name];
     if (name === "seconds") settings.deadline = value ? { seconds: valueAsNumber, default: 0 } : "never";
     else settings[name] = type === "number" ? valueAsNumber : value;
   }
-  return { ...settings, ...otherSettings() };
+  return { ...settings, ...parsed(fields.other, "Other settings") };
 }
 
 async function create() {

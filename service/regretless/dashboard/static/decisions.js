@@ -11,7 +11,8 @@ function pairs(values) {
   return some(entries.map(([name, value]) => `${shortened(name, 20)} ${show(value)}`)) || NONE;
 }
 
-function chosen({ arm, choices = [] }, job) {
+function chosen({ arm, value, choices = [] }, job) {
+  if (value) return pairs(value);
   const arms = choices.map((choice) => choice.arm);
   return (arms.length > 2 ? some(arms, 5) : arms.join(job.separator)) || arm;
 }
@@ -19,6 +20,7 @@ function chosen({ arm, choices = [] }, job) {
 const SHAPES = {
   number: { style: "number", show: number },
   by_arm: { style: "wide", show: (values) => clipped(pairs(values)) },
+  by_parameter: { style: "wide", show: (values) => clipped(pairs(values)) },
   arm: { show: clipped },
 };
 
@@ -43,7 +45,11 @@ export function renderDecisions(view) {
     { title: "Decision", style: "id optional", cell: (each) => clipped(each.decision_id) },
     has("segment") && { title: "Segment", cell: ({ segment }) => clipped(segment) },
     has("context") && { title: "Context", style: "wide", cell: ({ context }) => clipped(pairs(context)) },
-    has("arm") && !job.playsDistribution && { title: "Chosen", cell: (each) => clipped(chosen(each, job)) },
+    has("arm") && !job.playsDistribution && {
+      title: "Chosen",
+      style: has("value") && "wide",
+      cell: (each) => clipped(chosen(each, job)),
+    },
     has("probability") && !has("choices") && !job.playsDistribution && {
       title: "Probability",
       style: "number optional",

@@ -9,6 +9,7 @@ import { capitalised, shortened } from "./format.js";
 import { jobOf } from "./jobs.js";
 import { assignColours } from "./palette.js";
 import { renderSummary } from "./summary.js";
+import { renderTuning } from "./tuning.js";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -73,7 +74,9 @@ export async function loadProblem(name, isLatest) {
   const view = { problem, report, decisions, colours, job: jobOf(problem) };
   byId("figures").hidden = false;
   renderFilters(view, segments);
-  for (const part of [renderSummary, renderCharts, renderArms, renderDecisions]) part(view);
+  const [subject, renderSubject] = view.job.declaredBy ? ["values", renderTuning] : ["arms", renderArms];
+  for (const each of document.querySelectorAll("[data-with]")) each.hidden = each.dataset.with !== subject;
+  for (const part of [renderSummary, renderCharts, renderSubject, renderDecisions]) part(view);
 }
 
 export function setUpProblemView(refresh) {

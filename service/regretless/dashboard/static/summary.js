@@ -104,8 +104,10 @@ export function renderSummary(view) {
   const { report } = view;
   render(byId("settings"), tags(view).map((tag) => html("span", { class: "tag" }, tag)));
   render(byId("warnings"), warningsOf(view).map(({ detail }) => html("p", { class: "notice" }, detail)));
-  const tiles = [verdictTile, decisionsTile, outcomeTile, metricTiles, gainTile, regretTile, switchesTile];
+  const comparisons = view.job.declaredBy ? [] : [gainTile, regretTile];
+  const tiles = [verdictTile, decisionsTile, outcomeTile, metricTiles, ...comparisons, switchesTile];
   render(byId("tiles"), tiles.flatMap((each) => each(view)));
   const notes = report.notes.filter(({ code }) => !WARNING_NOTES.has(code));
-  render(byId("notes"), notes.map(({ detail }) => html("p", {}, detail)));
+  const box = document.querySelector("[data-with]:not([hidden]) .notes");
+  render(box, notes.map(({ detail }) => html("p", {}, detail)));
 }

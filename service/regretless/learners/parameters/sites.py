@@ -1,0 +1,115 @@
+"""Every trial so far, in a table of bounded size.
+
+Each trial starts as a site of its own. When there are too many, those that cost least are merged
+into heavier neighbours, by the criterion of Ward (1963), "Hierarchical grouping to optimize an
+objective function".
+"""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from regretless.learners.interface import Floats, State
+from regretless.learners.parameters.box import Box
+from regretless.learners.parameters.kernel import Kernel, Metric
+from regretless.learners.points import Move
+
+CAPACITY, CAPACITY_BEYOND_CHOICES = 64, 24
+EXTREMES = 8
+"""How many of the lowest losses are kept, and of the highest."""
+TRIALS_PER_OUTLIER = 60
+LEAST_TRIALS_TO_CLIP = 6
+NOISE_DECAY = 0.995
+
+
+class Sites(State, frozen=True):
+    points: Floats
+    counts: Floats
+    means: Floats
+    trials: int
+    extremes: Floats
+    """The lowest and the highest losses, in order."""
+    merges: float
+    merged_squares: float
+    """What the sites' differences were when they merged, which is mostly noise. Both decay."""
+
+    @staticmethod
+    def none(box: Box) -> "Sites":
+        return Sites(np.empty((0, box.size)), np.empty(0), np.empty(0), 0, np.empty(0), 0.0, 0.0)
+
+    @property
+    def noise(self) -> float:
+        """The deviation of one outcome, or 0 if there have been too few merges to tell."""
+        return math.sqrt(self.merged_squares / self.merges) if self.merges > 5 else 0.0
+
+    def clipped_means(self) -> Floats:
+        """No loss counts for more than one span beyond the usual ones, whenever it came."""
+        low, high = self._usual_losses()
+        return self.means.clip(2 * low - high, 2 * high - low) if low < high else self.means
+
+    def with_trials(self, points: Floats, losses: Floats, kernel: Kernel, box: Box) -> "Sites":
+        extremes = np.sort(np.concatenate([self.extremes, losses]))
+        if len(extremes) > 2 * EXTREMES:
+            extremes = np.concatenate([extremes[:EXTREMES], extremes[-EXTREMES:]])
+        sites = replace(
+            self,
+            points=np.concatenate([self.points, points]),
+            counts=np.concatenate([self.counts, np.ones(len(losses))]),
+            means=np.concatenate([self.means, losses]),
+            trials=self.trials + len(losses),
+            extremes=extremes,
+        )
+        capacity = max(CAPACITY, int(box.choices.max()) + CAPACITY_BEYOND_CHOICES)
+        excess = len(sites.means) - capacity
+        return sites._merged(excess, Metric(kernel, box)) if excess > 0 else sites
+
+    def doubted(self, most: float) -> "Sites":
+        """As if each mean had since moved by as much as a mean of `most` outcomes errs."""
+        return replace(self, counts=np.maximum(1 / (1 / self.counts + 1 / most), 1.0))
+
+    def moved(self, box: Box, move: Move) -> "Sites":
+        points = move.points(self.points)
+        kept = box.is_near(points)
+        return replace(self, points=points[kept], counts=self.counts[kept], means=self.means[kept])
+
+    def _usual_losses(self) -> tuple[float, float]:
+        if self.trials < LEAST_TRIALS_TO_CLIP:
+            return -math.inf, -math.inf
+        outliers = min(EXTREMES - 1, 1 + self.trials // TRIALS_PER_OUTLIER)
+        return self.extremes.item(outliers), self.extremes.item(-1 - outliers)
+
+    def _merged(self, excess: int, metric: Metric) -> "Sites":
+        # With the heaviest first, each site may join any that is before it.
+        order = np.argsort(-self.counts, kind="stable")
+        points, counts, means = self.points[order], self.counts[order], self.clipped_means()[order]
+        places = np.arange(len(order))
+        variances = 1 / counts[:, None] + 1 / counts
+        costs = metric.squared_distances(points, points) / variances
+        low, high = self._usual_losses()
+        if low == high:
+            # Nearly all losses are equal. The rest may be rare wins or wild, so they stay apart.
+            costs[(means[:, None] != low) | (means != low)] = 1e300
+        costs[places[:, None] <= places] = np.inf
+        partners = costs.argmin(axis=1)
+        leaving = np.sort(np.argsort(costs[places, partners], kind="stable")[:excess])
+        homes = places.copy()
+        for site in leaving.tolist():
+            homes[site] = homes[partners[site]]
+
+        gaps = means - means[homes]
+        squares = (gaps * gaps / variances[places, homes]).sum()
+        # Sums of differences from the home site keep equal losses exactly equal.
+        shifts = np.where(metric.box.is_choice, 0.0, points - points[homes])
+        staying = np.flatnonzero(homes == places)
+        members = (homes == staying[:, None]) * counts
+        totals = members.sum(axis=1)
+        decay = NOISE_DECAY**excess
+        return replace(
+            self,
+            points=points[staying] + members @ shifts / totals[:, None],
+            counts=totals,
+            means=means[staying] + members @ gaps / totals,
+            merges=self.merges * decay + excess,
+            merged_squares=self.merged_squares * decay + float(squares),
+        )
