@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from examples import headline_test, learning_rate, model_routing
+from examples import headline_test, learning_rate, model_routing, tune_classifier
 
 
 @pytest.fixture(autouse=True)
@@ -37,3 +37,10 @@ def test_the_chosen_learning_rate_is_nearly_as_good_as_the_best_in_hindsight():
 
     assert chosen < min(error_rates.values()) + 0.05
     assert chosen < sum(error_rates.values()) / len(error_rates) - 0.04
+
+
+def test_tuning_a_classifier_halves_its_errors_and_pays_from_the_start():
+    error_rates = tune_classifier.main()
+
+    assert error_rates["recommended"] < error_rates["before"] / 2
+    assert error_rates["while tuning"] < error_rates["before"]
