@@ -66,6 +66,13 @@ def test_names_stay_text_in_the_terminal_and_in_plots(simulate, tmp_path):
     assert set(names) <= set(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
 
 
+def test_a_world_with_parameters_shows_one_regret_and_no_arms(simulate, tmp_path):
+    output = simulate("tune-price", "--rounds", 5, "--plot", tmp_path / "plot.svg").out
+    shown = output + "".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
+    assert shown.count("1 parameter, 5 rounds") == shown.count("each round's best point") == 2
+    assert not [word for word in ("Pseudo", "Most played", "traffic") if word in shown]
+
+
 def test_large_regrets_are_shown_in_a_stated_unit(simulate, tmp_path):
     (tmp_path / "large.csv").write_text("a,b\n0,5000000\n")
     output = simulate(tmp_path / "large.csv", "-a", "uniform").out
@@ -82,6 +89,7 @@ def test_the_list_names_every_environment(capsys):
     ("arguments", "message"),
     [
         ("nowhere", "neither a file nor an environment"),
+        ("tune-bowl -a thompson", "this environment has parameters"),
         ("bern8 --budget 5", "only to the `corruption`"),
         ("bern8 --keep", "Pass its --url"),
         ("bern8 --plot plot.txt", "ends in .png"),

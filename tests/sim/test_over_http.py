@@ -69,7 +69,15 @@ def test_a_run_depends_on_its_seed_and_not_on_its_company(client):
 def test_every_environment_plays_its_default_line_up(client, name):
     for result in simulate(client, ENVIRONMENTS[name], [], Schedule(6, batch=3)):
         assert all(np.isfinite(estimate.runs).all() for estimate in result.regrets.values())
-        assert result.shares.sum(axis=1) == pytest.approx(1)
+        assert result.shares.sum(axis=1) == pytest.approx(1 if ENVIRONMENTS[name].arms else 0)
+
+
+def test_tuning_costs_a_fraction_of_random_play_and_recommends_better_still(client):
+    auto, uniform = simulate(client, ENVIRONMENTS["tune-mixed"], [], Schedule(200, batch=2))
+    trials, _, recommended = np.concatenate(list(auto.figures.values()))
+    assert uniform.figures["All trials, % of random"] == pytest.approx([100], abs=15)
+    assert recommended < trials < 60
+    assert final(auto, "dynamic") < 0.6 * final(uniform, "dynamic")
 
 
 def test_kept_problems_get_readable_names_and_spare_existing_ones(client):

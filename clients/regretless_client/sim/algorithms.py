@@ -38,6 +38,8 @@ def parse_algorithms(
     labels = labels or _default_algorithms(environment, feedback)
     required = {label: _REQUIRED_FEEDBACK.get(label.split(":")[0]) for label in labels}
     for label, kind in required.items():
+        if kind and not environment.arms:
+            raise SimulationError(f"{label} picks an arm, but this environment has parameters.")
         if kind and feedback and kind != feedback:
             raise SimulationError(f"{label} needs {kind} feedback, but --feedback is {feedback}.")
         if kind and kind not in environment.feedbacks:
@@ -64,7 +66,11 @@ def _describe_feedback(environment: Environment) -> str:
 def _default_algorithms(environment: Environment, feedback: str | None) -> list[str]:
     kinds = [feedback] if feedback else environment.feedbacks
     rivals = next((_DEFAULT_RIVALS[kind] for kind in kinds if kind in _DEFAULT_RIVALS), ())
-    return [environment.algorithm, *(rivals if environment.picks == 1 else ()), "uniform"]
+    return [environment.algorithm, *(rivals if _picks_one_arm(environment) else ()), "uniform"]
+
+
+def _picks_one_arm(environment: Environment) -> bool:
+    return environment.picks == 1 and bool(environment.arms)
 
 
 def _parse_algorithm(
@@ -76,7 +82,7 @@ def _parse_algorithm(
     if name in TAKE_A_HORIZON and "rate" not in options:
         options.setdefault("horizon", rounds)
     ignores_structure = (
-        name != environment.algorithm and feedback == "bandit" and environment.picks == 1
+        name != environment.algorithm and feedback == "bandit" and _picks_one_arm(environment)
     )
     return AlgorithmSpec(label, name, options, feedback, ignores_structure)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regretless_client.sim.environment import Environment, Episode, Fields, Move
+from regretless_client.sim.landscapes import value_at
 from regretless_client.sim.players import LocalPlayers, Run
 from regretless_client.sim.regret import Floats
 
@@ -26,6 +27,9 @@ class _Baseline:
 
 class Uniform(_Baseline):
     def choose(self, round: int) -> Move:
+        if parameters := self._environment.parameters:
+            value = {name: value_at(each, self._rng.random()) for name, each in parameters.items()}
+            return Move([], value=value)
         eligible, picks = self._eligible(round), self._environment.picks
         distribution = np.zeros(len(self._environment.arms))
         distribution[eligible] = picks / len(eligible)

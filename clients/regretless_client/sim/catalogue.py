@@ -7,6 +7,7 @@ from regretless_client.sim.production import PRODUCTION
 from regretless_client.sim.reactive import Corruption, RockPaperScissors
 from regretless_client.sim.structured import STRUCTURED
 from regretless_client.sim.suite import OBLIVIOUS
+from regretless_client.sim.tuning import TUNING
 
 ENVIRONMENTS: Mapping[str, Environment] = {
     **OBLIVIOUS,
@@ -14,4 +15,5 @@ ENVIRONMENTS: Mapping[str, Environment] = {
     "corruption": Corruption(),
     "rps": RockPaperScissors(),
     **STRUCTURED,
+    **TUNING,
 }

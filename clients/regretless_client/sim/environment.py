@@ -19,6 +19,8 @@ class Move:
     """One arm, or those of a slate or a duel in the order of the reply."""
     distribution: Floats | None = None
     """Over all arms. Present for a blend, and when the episode `needs_distribution`."""
+    value: Mapping[str, Any] | None = None
+    """In place of arms, where the environment has parameters."""
 
 
 class Episode(ABC):
@@ -72,6 +74,11 @@ class Environment(ABC):
     """The number of rounds, if it is a recording."""
     bounds_apply: bool = False
     """Whether the published worst-case bounds hold for the regret that it reports."""
+
+    @property
+    def parameters(self) -> Mapping[str, Mapping[str, Any]]:
+        """In place of `arms`, as a problem declares them."""
+        return {}
 
     def settings(self, feedback: str) -> Fields:
         """The body of PUT /problems/{name}, less `algorithm`, `range` and `seed`."""

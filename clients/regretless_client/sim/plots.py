@@ -59,18 +59,22 @@ def new_figure(path: Path, size: tuple[float, float]) -> Iterator[Figure]:
 
 
 def save_figure(simulation: Simulation, results: Sequence[Result], path: Path) -> None:
-    rows = math.ceil(len(results) / PANELS_A_ROW)
+    rows = math.ceil(len(results) / PANELS_A_ROW) if simulation.environment.arms else 0
     with new_figure(path, (12, 4.6 + 2.6 * rows)) as figure:
         figure.suptitle("\n".join([headline(simulation), *conditions(simulation)]))
-        grid = figure.add_gridspec(2, 1, height_ratios=[4.2, 2.6 * rows])
+        heights = [4.2, 2.6 * rows] if rows else [4.2]
+        grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
         _draw_regret(figure.add_subfigure(grid[0]), simulation, results)
-        _draw_traffic(figure.add_subfigure(grid[1]), simulation, results, rows)
+        if rows:
+            _draw_traffic(figure.add_subfigure(grid[1]), simulation, results, rows)
 
 
 def _draw_regret(figure: SubFigure, simulation: Simulation, results: Sequence[Result]) -> None:
     titles = {"pseudo": "Pseudo-regret, against the best fixed choice"}
     if not all(np.allclose(r.regrets["pseudo"].runs, r.regrets["dynamic"].runs) for r in results):
         titles["dynamic"] = "Dynamic regret, against each round's best"
+    if not simulation.environment.arms:
+        titles = {"dynamic": "Dynamic regret, against each round's best point"}
     rounds = simulation.checkpoints
     for place, (name, title) in enumerate(titles.items(), start=1):
         axes = figure.add_subplot(1, len(titles), place, title=title, xlabel="round")

@@ -23,9 +23,11 @@ def printable(text: str, longest: int = 1000) -> str:
 
 
 def headline(simulation: Simulation) -> str:
-    seeds = len(simulation.seeds)
+    seeds, arms = len(simulation.seeds), len(simulation.environment.arms)
+    parameters = len(simulation.environment.parameters)
+    size = f"{arms:,} arms" if arms else f"{parameters} parameter{'s' * (parameters > 1)}"
     return (
-        f"{printable(simulation.name)}: {len(simulation.environment.arms):,} arms, "
+        f"{printable(simulation.name)}: {size}, "
         f"{simulation.schedule.rounds:,} rounds, {seeds} seed{'s' * (seeds > 1)}"
     )
 
@@ -48,18 +50,23 @@ def conditions(simulation: Simulation) -> list[str]:
 
 def as_text(simulation: Simulation, results: Sequence[Result]) -> Group:
     introduction = [printable(simulation.environment.summary), *conditions(simulation)]
-    legend = [
-        "Regret, lower is better; ± is a 95% interval over seeds.",
-        "Expected: mean realised regret against the best fixed choice. Pseudo: the same",
-        "on mean losses. Dynamic: against each round's best. Bound: proven, on pseudo.",
-    ]
+    legend = ["Regret, lower is better; ± is a 95% interval over seeds."]
+    tables = [_regret_table(results)]
+    if simulation.environment.arms:
+        tables.append(_traffic_table(simulation, results))
+        legend += [
+            "Expected: mean realised regret against the best fixed choice. Pseudo: the same",
+            "on mean losses. Dynamic: against each round's best. Bound: proven, on pseudo.",
+        ]
+    else:
+        tables[0].columns = [c for c in tables[0].columns if c.header in ("Algorithm", "Dynamic")]
+        legend.append("Dynamic: on mean losses, against each round's best point.")
     if kept := [name for result in results for name in result.problems]:
         legend.append(f"Kept on the server: {', '.join(kept)}")
     return Group(
         Text(headline(simulation), style="bold"),
         *map(Text, introduction),
-        _regret_table(results),
-        _traffic_table(simulation, results),
+        *tables,
         *([_figure_table(results)] if any(result.figures for result in results) else []),
         *(Text(line, style="dim") for line in legend),
     )

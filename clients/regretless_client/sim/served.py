@@ -54,6 +54,8 @@ class ServerPlayers:
         return request
 
     def _move(self, decision: Decision) -> Move:
+        if not self._arms:
+            return Move([], value=decision.value)
         chosen = [choice.arm for choice in decision.choices] or [decision.arm]
         shares = decision.distribution
         return Move(
