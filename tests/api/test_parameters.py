@@ -103,6 +103,26 @@ def test_parameters_do_not_go_with_arms_or_their_settings(problem):
         assert refusal(problem.post("/select", **{field: value}), 422).startswith(field)
 
 
+@pytest.mark.parametrize(
+    "setting",
+    [{"experiment": {}}, {"pool_segments": True}, {"metrics": {"cost": {"at_most": 1}}}],
+    ids=str,
+)
+def test_what_works_by_arms_is_refused_with_the_reason(problem, setting):
+    detail = refusal(problem.put(parameters={"x": UNIT}, **setting), 422, "invalid_settings")
+    assert detail.startswith(*setting) and "arms" in detail  # noqa: PT018
+    assert refusal(problem.create(parameters={"x": UNIT}).patch(**setting), 422) == detail
+
+
+def test_other_metrics_are_reported_across_a_move(problem):
+    problem.create(parameters={"x": UNIT}, metrics={"cost": {}})
+    ok(problem.feedback(problem.select(), loss=1, metrics={"cost": 2}))
+    ok(problem.patch(parameters={"x": {"high": 2}}))
+    ok(problem.feedback(problem.select(), metrics={"cost": 4}))
+    cost = report(problem)["metrics"]["cost"]
+    assert (cost["outcomes"], cost["mean"], cost["arms"]) == (2, 3, {})
+
+
 def test_values_have_their_declared_types_and_stay_in_range(problem):
     declared = bowl.MIXED | {"batch": {"low": 0.5, "high": 1000.5, "integer": True, "log": True}}
     assert problem.create(parameters=declared, seed=1).get()["parameters"] == declared
