@@ -3,6 +3,7 @@
 import json
 
 from regretless.core.errors import Refusal
+from regretless.core.problems.shared import is_segment
 from regretless.core.schemas.declarations import Declaration, RelearnRequest
 from regretless.core.schemas.requests import FeedbackRequest, SelectRequest
 from regretless.core.times import DAY
@@ -81,6 +82,11 @@ class Harness(Database):
     def relearn(self, name, **body):
         self.begin_relearn(name, **body)
         return self.finish_relearn(name)
+
+    def learners(self):
+        """Each stored segment with what it has learned, without the states that they share."""
+        rows = self.sql("SELECT segment, learned FROM learners")
+        return sorted(tuple(row) for row in rows if not row[0] or is_segment(row[0]))
 
     def sql(self, statement):
         with self.writing() as connection:

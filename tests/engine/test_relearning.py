@@ -156,7 +156,7 @@ def test_a_reset_cancels_the_new_learners_but_not_the_void(played, steps):
     assert (described.learned, described.segments, described.relearning) == (0, 1, None)
     assert (played.describe("p", "de").learned, counts(played).void) == (1, 10)
     played.call(Tidy("p"))
-    assert (count(played, "learners"), count(played, "replay_queue")) == (1, 0)
+    assert (played.learners(), count(played, "replay_queue")) == ([("de", 1)], 0)
 
 
 @pytest.mark.parametrize("steps", [0, 2])

@@ -7,6 +7,7 @@ from zlib import crc32
 import msgspec
 import pytest
 
+from regretless.core.decisions.records import Outcome
 from regretless.core.errors import Refusal
 from regretless.core.schemas.declarations import Amendment, Declaration
 from regretless.core.times import SECOND
@@ -52,7 +53,7 @@ def test_a_learner_that_gains_an_option_keeps_its_problems_editable(harness, mon
 
 
 NEWER = {
-    "a setting": ("settings", lambda settings: settings.update(experiment={})),
+    "a setting": ("settings", lambda settings: settings.update(horoscope={})),
     "a kind": ("settings", lambda settings: settings.update(feedback="episode")),
     "a metric": ("settings", lambda settings: settings.update(metric="rank")),
     "a learner": ("settings", lambda settings: settings["algorithm"].update(name="next")),
@@ -107,7 +108,8 @@ def test_a_newer_state_is_refused_and_its_deadlines_are_left_for_the_newer_repli
 def test_a_decision_with_a_newer_field_is_not_rewritten_without_it(harness):
     harness.declare("p")
     harness.call(select("p", decision_id="d"))
-    harness.sql("""UPDATE decisions SET outcome = '[[],null,false,false,null,"newer"]'""")
+    newer = json.dumps([*msgspec.structs.astuple(Outcome([])), "newer"])
+    harness.sql(f"UPDATE decisions SET outcome = '{newer}'")
     before = stored(harness)
     assert harness.commit(feedback("p", decision_id="d", loss=1))[0].code == "newer_release"
     assert stored(harness) == before

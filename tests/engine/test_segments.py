@@ -23,9 +23,7 @@ def test_the_limit_holds_under_a_deadline_and_all_that_was_accepted_is_learned(
     refused = [reply.code for reply in replies if isinstance(reply, Refusal)]
     assert refused == ["too_many_segments"] * 47
     settle(harness)
-    assert harness.sql("SELECT segment, learned FROM learners ORDER BY 1") == [
-        (name, 1) for name in "012"
-    ]
+    assert harness.learners() == [(name, 1) for name in "012"]
     described = harness.describe("p")
     assert (described.segments, described.warnings[0].code) == (3, "too_many_segments")
 

@@ -1,7 +1,10 @@
+from contextlib import contextmanager
+
 import pytest
 from sqlalchemy import Engine, event
 
 from regretless.core.errors import Refusal
+from regretless.core.problems.shared import PARENT, POOL
 from regretless.core.schemas.declarations import Declaration
 from regretless.core.times import DAY, HOUR, MINUTE, SECOND
 from regretless.engine.cleanup import Tidy
@@ -112,16 +115,29 @@ def test_a_failed_transaction_leaves_no_trace_in_memory(harness, monkeypatch):
     assert harness.describe("p") == before
 
 
+@contextmanager
+def statements():
+    seen = []
+
+    def note(*arguments):
+        seen.append(arguments[2])
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        yield seen
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+
+
 def test_shared_states_are_read_with_the_other_learners(harness):
     def statements_for(name, **settings):
         harness.declare(name, **settings)
         sent = {"metrics": {"cost": 1}} if "metrics" in settings else {}
-        statements = []
-        event.listen(harness.engine, "before_cursor_execute", lambda *_: statements.append(1))
-        for turn in range(3):
-            harness.commit(select(name, decision_id=turn, segment="de"))
-            harness.commit(feedback(name, decision_id=turn, loss=turn, **sent))
-        return len(statements)
+        with statements() as seen:
+            for turn in range(3):
+                harness.commit(select(name, decision_id=turn, segment="de"))
+                harness.commit(feedback(name, decision_id=turn, loss=turn, **sent))
+        return len(seen)
 
     plain = statements_for("plain", pool_segments=False)
     assert statements_for("all", experiment={}, metrics={"cost": {"at_most": 1}}) == plain
@@ -129,7 +145,6 @@ def test_shared_states_are_read_with_the_other_learners(harness):
 
 def test_statements_do_not_grow_with_requests_or_problems(harness):
     def statements_for(names):
-        seen = []
         for name in names:
             harness.declare(name)
             harness.commit(
@@ -145,15 +160,8 @@ def test_statements_do_not_grow_with_requests_or_problems(harness):
                 feedback(name, round_id="r", segment="t", arm="a", loss=1),
             )
         ]
-
-        def note(*arguments):
-            seen.append(arguments[2])
-
-        event.listen(Engine, "before_cursor_execute", note)
-        try:
+        with statements() as seen:
             assert not any(isinstance(each, Refusal) for each in harness.commit(*commands))
-        finally:
-            event.remove(Engine, "before_cursor_execute", note)
         return seen
 
     assert statements_for(["one"]) == statements_for([f"many-{n}" for n in range(40)])
@@ -200,7 +208,7 @@ def test_what_is_deleted_or_reset_is_cleared_and_nothing_else(harness):
         harness.sql(f"SELECT count(*) FROM {each}")[0][0]
         for each in ("problems", "learners", "decisions")
     ]
-    assert counts == [2, 600, 1200]
+    assert counts == [2, 600 + len([PARENT, POOL]), 1200]
 
 
 def test_aged_totals_merge_and_keep_their_sums(harness):
