@@ -162,7 +162,8 @@ def round_body(request: Mapping[str, Any]) -> Body:
 def restore_body(problem: object, record: Mapping[str, Any]) -> Body:
     """A record is plain JSON already, and its nulls mean something."""
     fields = {**record, "problem": convert("problem", problem)}
-    fields.pop("settings", None)
+    for about_its_problem in ("settings", "concluded"):
+        fields.pop(about_its_problem, None)
     return Body(encode(fields), {}, str(fields["problem"]))
 
 

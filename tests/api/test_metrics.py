@@ -73,7 +73,8 @@ def test_the_report_has_each_arms_mean_by_range_and_segment(problem):
         cost = {"a": 1, "b": 5}[decision["arm"]] + number % 2 + 100 * (number >= 200)
         return {"loss": number % 3, "metrics": {"cost": cost}}
 
-    problem.create(metrics={"cost": {}, "never": {}})
+    even = {"min_share": 0.5}
+    problem.create({"a": even, "b": even}, metrics={"cost": {}, "never": {}})
     problem.play(outcome, 200, step=20, segment="de")
     problem.play(outcome, 20, step=20, first=200)
     log = problem.log()

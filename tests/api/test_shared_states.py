@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.api import ok
+from tests.support.api import Problem, ok
 from tests.support.exports import (
     assert_same_learners,
     assert_same_report,
@@ -37,6 +37,22 @@ def test_an_export_gives_it_all_back(each_server, played, tmp_path, format):
     assert copy.log() == played.log()
     assert_same_report(played, copy, SEGMENTS[:3])
     assert_same_learners(played, copy, SEGMENTS)
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_a_restored_experiment_stays_concluded(each_server, played, tmp_path, format):
+    ok(played.http.post(f"{played.path}/conclude", json={"winner": "c"}))
+    path = exported(each_server, played, tmp_path / f"log.{format}")
+    copy = imported(each_server, path).get()
+    assert (copy["verdict"]["status"], copy["distribution"]["c"]) == ("concluded", 1)
+
+
+def test_an_experiment_that_has_had_more_arms_than_it_may_hold_is_restored(server, tmp_path):
+    source = Problem(server.http).create(list("abcdefghijklmnop"), experiment={})
+    source.play(lambda number, _: {"loss": number % 2}, 100, step=100)
+    ok(source.patch(remove_arms=list("abcdefghijklmn"), add_arms=list("qrstuvwxyz")))
+    copy = imported(server, exported(server, source, tmp_path / "log.csv"))
+    assert [each["arm"] for each in copy.log()] == [each["arm"] for each in source.log()]
 
 
 def test_a_relearn_gives_it_all_back(played):

@@ -51,6 +51,8 @@ class ExportedLog:
         self.extremes: list[tuple[float, int]] = []
         """The lowest and the highest loss or reward, each with its line."""
         self.logged_settings: Json | None = None
+        self.concluded: str | None = None
+        """The arm that its experiment was concluded with."""
         self._evident: Json = {}
         self._follows: dict[str, str | None] = {}
         self._shown: dict[str, set[str]] = {}
@@ -118,6 +120,7 @@ class ExportedLog:
         for line, record in self.export.records():
             try:
                 self.logged_settings = self.logged_settings or record.get("settings")
+                self.concluded = self.concluded or record.get("concluded")
                 if record["status"] == "damaged":
                     self.damaged += 1
                     continue

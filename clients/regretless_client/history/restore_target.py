@@ -10,7 +10,7 @@ from regretless_client._replies import Json
 from regretless_client.history.exported_log import ExportedLog
 
 # The service's own limits.
-_MOST_ARMS, _MOST_CONTEXTUAL_ARMS = 10_000, 128
+_MOST_ARMS, _MOST_CONTEXTUAL_ARMS, _MOST_TESTED_ARMS = 10_000, 128, 20
 
 
 class RestoreTarget:
@@ -59,9 +59,17 @@ class RestoreTarget:
         finally:
             if kept:
                 self._client.patch_problem(self.name, remove_arms=kept)
+        self._conclude()
         # Any earlier, and an import that is interrupted could not tell what it had stored.
         if not self.problem and (days := self._source.get("retention_days")):
             self._client.patch_problem(self.name, retention_days=days)
+
+    def _conclude(self) -> None:
+        """A new copy of an experiment that has ended must not serve the losers again."""
+        winner = self._log.concluded
+        is_served = winner in self._arms and not self._arms[winner].get("paused")
+        if is_served and not self.problem:
+            self._client.conclude(self.name, winner)
 
     def _check_parameters(self) -> None:
         logged, declared = self._log.parameters, self.settings.get("parameters") or {}
@@ -108,6 +116,8 @@ class RestoreTarget:
 
     def _room(self) -> int:
         most = _MOST_CONTEXTUAL_ARMS if self._algorithm() == "contextual" else _MOST_ARMS
+        if self.settings.get("experiment"):
+            most = _MOST_TESTED_ARMS
         return most - len(self.settings.get("arms", {}).keys() | self._arms.keys())
 
     def _blank_arm(self) -> Any:

@@ -16,7 +16,10 @@ Records = Callable[[], Iterator[tuple[int, Json]]]
 
 OUTCOMES = ("loss", "reward", "losses", "rewards", "winner", "predictions", "gradient")
 _ALWAYS = frozenset(("decision_id", "time", "segment", "unit", "arm", "probability", "status"))
-_TEXTS = (*(_ALWAYS - {"probability"}), "winner", "value_version", "answered_at", "change_began")
+_TEXTS = (
+    *(_ALWAYS - {"probability"}),
+    *("winner", "value_version", "answered_at", "change_began", "concluded"),
+)
 _NUMBERS = ("probability", "loss", "reward", "actual", "count")
 _FLAGS = ("tie", "imported")
 _JSON = (

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from regretless.reports.log_records import Record, Recorder, columns_of, settings_of
+from regretless.reports.log_records import Record, Recorder, columns_of, preface_of
 from regretless.store import views
 from regretless.store.archive import StoredArchive
 from regretless.store.database import Database
@@ -37,7 +37,8 @@ def log_chunks(
     with database.reading() as connection:
         archive = StoredArchive(database.dialect, lambda: connection)  # Each page's own.
         problem = views.problem_row(connection, name).problem(archive)
-    columns = columns_of(problem) + (["settings"] if with_settings else [])
+    preface = preface_of(problem) if with_settings else {}
+    columns = [*columns_of(problem), *preface]
     yield _as_csv([columns]) if file_format == "csv" else b""
 
     most, left = _FIRST_PAGE_ROWS, limit or math.inf
@@ -57,8 +58,8 @@ def log_chunks(
                 database.dialect, connection, problem.id, part, most, last, newest_first
             )
             records = list(map(Recorder(problem).record, page))
-        if with_settings and records:
-            records[0]["settings"], with_settings = settings_of(problem), False
+        if preface and records:
+            records[0], preface = records[0] | preface, {}
         if file_format == "csv":
             chunk = _as_csv([_row(record, columns) for record in records])
         else:

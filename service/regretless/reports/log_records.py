@@ -39,7 +39,15 @@ def columns_of(problem: Problem) -> list[str]:
     ]
 
 
-def settings_of(problem: Problem) -> Record:
+def preface_of(problem: Problem) -> Record:
+    """What a restored copy needs that no decision says."""
+    preface: Record = {"settings": _settings_of(problem)}
+    if conclusion := problem.settings.experiment_run.conclusion:
+        preface["concluded"] = problem.arms.with_id(conclusion.winner).name
+    return preface
+
+
+def _settings_of(problem: Problem) -> Record:
     """The body of the PUT that would declare it again, apart from its seed."""
     arms = {}
     for arm in problem.declared_arms:
