@@ -145,6 +145,7 @@ EXPERIMENTS: Mapping[str, Experiment] = {
     "aa-daily": clicks("Two equal click rates of 3%, on a daily cycle of 80%", (0.03, 0.03), 0.8),
     "aa-four-daily": clicks("aa-daily with four arms", [0.03] * 4, 0.8),
     "aa-fourteen": clicks("14 equal click rates of 3%", [0.03] * 14),
+    "aa-tied": clicks("Two equal click rates of 3%, and two of 1.5%", (0.03, 0.03, 0.015, 0.015)),
     "aa-scores-daily": scores("Two equal scores, on a daily cycle of two deviations", (0, 0), 2.0),
     "aa-sales": sales("Two pages that both sell to 2%", (0.02, 0.02), (50.0, 50.0)),
     "aa-jackpot": sales("5% buy for $20, or 1% for $100", (0.05, 0.01), (20.0, 100.0)),

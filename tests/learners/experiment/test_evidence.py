@@ -14,7 +14,6 @@ from regretless.learners.experiment import (
     Evidence,
     Lift,
     allocation,
-    is_split_mismatched,
     lift,
     standing,
     underreported_arms,
@@ -57,7 +56,7 @@ def test_nothing_is_known_at_first():
     assert lift(evidence, 1, 0, True) == Lift()
     assert standing(evidence, THREE, 0.1).could_be_best == (0, 1, 2)
     assert standing(evidence, THREE, 0.1).winner is None
-    assert not is_split_mismatched(evidence)
+    assert not underreported_arms(evidence)
 
 
 def test_an_arm_that_is_eligible_only_for_easy_requests_gets_no_credit_for_them(rng):
@@ -67,7 +66,7 @@ def test_an_arm_that_is_eligible_only_for_easy_requests_gets_no_credit_for_them(
     evidence = learned(both, Evidence.empty(3))
     assert holds(lift(evidence, 2, 0, False).interval, 0.3)
     assert standing(evidence, THREE, 0).leader == 0
-    assert not is_split_mismatched(evidence)
+    assert not underreported_arms(evidence)
 
 
 def test_a_split_that_moves_with_the_level_biases_nothing_in_any_order(rng):
@@ -135,9 +134,26 @@ def test_an_arm_that_loses_a_fifth_of_its_feedback_is_named(rng):
     assert underreported_arms(learned(heard, Evidence.empty(3))) == [1]
 
 
+def test_no_arm_wins_while_one_is_losing_feedback(rng):
+    heard = [each for each in traffic(rng, (0, 1, 1), 4000) if each[0] != 2 or rng.random() > 0.5]
+    evidence = learned(heard, Evidence.empty(3))
+    assert standing(evidence, THREE, 0).winner is None
+    assert standing(evidence, TWO, 0).winner == 0
+
+
+def test_a_bound_is_kept_through_a_run_of_bad_luck_but_not_through_a_change(rng):
+    won = learned(traffic(rng, (0, 0.3), 1500), Evidence.empty(2)).summed()
+    bound = won.least_advantages()[0, 1]
+    unlucky = learned(traffic(rng, (0, 0), 200), won)
+    advantages, _ = unlucky.advantages()
+    assert unlucky.least_advantages()[0, 1] >= bound - 1e-12
+    assert (advantages - unlucky.full_margins(0.05))[0, 1] < bound
+    assert standing(learned(traffic(rng, (0.6, 0), 3000), won), TWO, 0).winner == 1
+
+
 def test_the_outcomes_that_outlive_a_removed_arm_are_no_mismatch(rng):
     late = [(*each[:3], np.array([0.1, 0.3])) for each in traffic(rng, (0, 0), 3000, (0.25, 0.75))]
-    assert not is_split_mismatched(learned(late, Evidence.empty(2)))
+    assert not underreported_arms(learned(late, Evidence.empty(2)))
 
 
 @pytest.mark.parametrize(

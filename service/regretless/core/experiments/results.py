@@ -73,11 +73,17 @@ def experiment_warnings(problem: Problem, known: Knowledge) -> Iterator[Notice]:
         yield Notice(
             "sample_ratio_mismatch",
             f"There are fewer outcomes for {names} than the logged probabilities call for. If "
-            "feedback is being lost there, the verdict and the lifts cannot be trusted.",
+            "feedback is being lost there, the lifts cannot be trusted. No verdict is reached "
+            "meanwhile, unless that arm is paused or removed.",
         )
+    found = standing_of(problem, known)
     if run.ruling is None:
+        if found and found.held_by is not None:
+            leader, paused = (problem.arms.live[at].name for at in (found.leader, found.held_by))
+            detail = f"{leader!r} beats the active arms, but is behind {paused!r}, which is paused."
+            yield Notice("verdict_held", f"{detail} Resume that arm, or remove it.")
         return
-    winner, found = problem.arms.with_id(run.ruling.winner), standing_of(problem, known)
+    winner = problem.arms.with_id(run.ruling.winner)
     if found and found.winner is not None:
         best = problem.arms.live[found.winner]
         if best.id != winner.id and not experiment.tolerance:

@@ -6,7 +6,7 @@ Arms are positions and outcomes are losses, as for a learner. docs/experiments.m
 from regretless.learners.experiment.allocation import allocation
 from regretless.learners.experiment.evidence import MAX_ARMS, Evidence
 from regretless.learners.experiment.lifts import Lift, lift
-from regretless.learners.experiment.split import is_split_mismatched, underreported_arms
+from regretless.learners.experiment.split import underreported_arms
 from regretless.learners.experiment.verdict import Standing, standing
 
 __all__ = [
@@ -15,7 +15,6 @@ __all__ = [
     "Lift",
     "Standing",
     "allocation",
-    "is_split_mismatched",
     "lift",
     "standing",
     "underreported_arms",

@@ -15,6 +15,8 @@ from regretless.learners.interface import Floats, Positions
 
 EVEN_SHARE = 0.05
 FAR_BEHIND = 100.0
+BEATEN = 1.5
+"""A rival that the leader has beaten counts as this many more standard errors behind."""
 
 
 def allocation(evidence: Evidence, eligible: Positions, tolerance: float) -> Floats:
@@ -24,9 +26,9 @@ def allocation(evidence: Evidence, eligible: Positions, tolerance: float) -> Flo
     scores = evidence.scores(tolerance)[eligible[:, None], eligible]
     leader = scores.min(axis=1).argmax()
     is_rival = eligible != eligible[leader]
-    behind = (
-        scores[leader, is_rival].clip(0, FAR_BEHIND) / evidence.spread.caution()[eligible[is_rival]]
-    )
+    rivals = eligible[is_rival]
+    behind = scores[leader, is_rival].clip(0, FAR_BEHIND) / evidence.spread.caution()[rivals]
+    behind += BEATEN * (evidence.least_advantages()[eligible[leader], rivals] > -tolerance)
     weights = np.zeros(len(eligible))
     weights[is_rival] = np.exp((behind.min() ** 2 - behind**2) / 2)
     deviations = evidence.spread.relative_deviations()[eligible]

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from regretless.learners.common.arm_changes import carry
 from regretless.learners.experiment.batch import Batch
-from regretless.learners.experiment.boundary import ALPHA
-from regretless.learners.experiment.pairs import Pairs
+from regretless.learners.experiment.boundary import ALPHA, TINY
+from regretless.learners.experiment.pairs import Pairs, carry_pairs
 from regretless.learners.experiment.spread import CAUTION, Spread
 from regretless.learners.interface import Floats, Positions, State
 
@@ -15,6 +15,8 @@ SMALLEST_BATCH, LARGEST_BATCH = 10, 200
 BATCH_SHARE = 0.02
 LEAST_WEIGHT = 1.0
 """Of a pair, before it has bounds. Four evenly split outcomes have this much."""
+LEAST_MARGIN = 0.6
+"""As a share of the full margin. So a bound gives way when the arms really change."""
 
 
 class Evidence(State, frozen=True):
@@ -26,14 +28,16 @@ class Evidence(State, frozen=True):
     """One row an outcome: its arm, its loss, and every arm's probability."""
     spread: Spread
     pairs: Pairs
+    margins: Floats
+    """Of each row's arm's advantage over each column's. 0 stands for no bound yet."""
     surpluses: Floats
     """Each arm's count of outcomes, less the count that its probabilities promise."""
     surplus_variances: Floats
 
     @staticmethod
     def empty(arms: int) -> "Evidence":
-        zeros, waiting = np.zeros(arms), np.empty((0, arms + 2))
-        return Evidence(0, waiting, Spread.empty(arms), Pairs.empty(arms), zeros, zeros)
+        zeros, waiting, margins = np.zeros(arms), np.empty((0, arms + 2)), np.zeros((arms, arms))
+        return Evidence(0, waiting, Spread.empty(arms), Pairs.empty(arms), margins, zeros, zeros)
 
     def carried(self, origin: Positions) -> "Evidence":
         """`origin[i]` is arm i's position until now, or NEW_ARM."""
@@ -43,6 +47,7 @@ class Evidence(State, frozen=True):
             np.empty((0, len(origin) + 2)),
             summed.spread.carried(origin),
             summed.pairs.carried(origin),
+            carry_pairs(summed.margins, origin),
             carry(summed.surpluses, origin),
             carry(summed.surplus_variances, origin),
         )
@@ -85,28 +90,40 @@ class Evidence(State, frozen=True):
             self.waiting,
             spread,
             self.pairs.after(batch, self.spread, spread.prior_variances()),
+            self.margins,
             self.surpluses + (batch.played - chances).sum(axis=1),
             self.surplus_variances + (chances * (1 - chances)).sum(axis=1),
-        )
+        )._keeping(self.least_advantages())
 
-    def advantages(self, alpha: float = ALPHA) -> tuple[Floats, Floats]:
+    def advantages(self) -> tuple[Floats, Floats]:
         """How much less each row's arm steadily loses than each column's, and the margin of error.
 
         The one less the other is a lower bound. A margin is infinite until there is one.
         """
+        weights = np.maximum(self.pairs.weights, LEAST_WEIGHT)
+        return self.pairs.steady_leads / weights, np.where(self.margins, self.margins, np.inf)
+
+    def least_advantages(self) -> Floats:
+        advantages, margins = self.advantages()
+        return advantages - margins
+
+    def full_margins(self, alpha: float) -> Floats:
+        """The margins of error by the sums as they stand, with no help from earlier looks."""
         caution, weights = self.spread.caution(), self.pairs.weights
         caution = np.maximum(caution[:, None], caution)
         is_bounded = (weights > LEAST_WEIGHT) & (caution < np.inf)
-        weights = np.maximum(weights, LEAST_WEIGHT)
-        margins = self.pairs.margins(self.spread.prior_variances(), alpha) / weights
-        return (
-            self.pairs.steady_leads / weights,
-            np.where(is_bounded, margins, np.inf) * caution.clip(max=CAUTION),
-        )
+        margins = self.pairs.margins(self.spread.prior_variances(), alpha)
+        margins *= caution.clip(max=CAUTION) / np.maximum(weights, LEAST_WEIGHT)
+        return np.where(is_bounded, margins + TINY, np.inf)
 
-    def least_advantages(self, alpha: float = ALPHA) -> Floats:
-        advantages, margins = self.advantages(alpha)
-        return advantages - margins
+    def _keeping(self, earlier_bounds: Floats) -> "Evidence":
+        """The bounds hold at all looks at once, so an earlier one that was tighter still holds.
+
+        A rival that has been beaten then stays beaten, unless the evidence clearly turns.
+        """
+        advantages, margins = self.advantages()[0], self.full_margins(ALPHA)
+        kept = np.clip(advantages - earlier_bounds, LEAST_MARGIN * margins, margins)
+        return replace(self, margins=np.where(kept < np.inf, kept, 0.0))
 
     def scores(self, tolerance: float) -> Floats:
         """By how many standard errors each row's arm is within `tolerance` of each column's."""

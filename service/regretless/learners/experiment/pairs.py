@@ -53,9 +53,7 @@ class Pairs(State, frozen=True):
         return Pairs(*[np.zeros((arms, arms))] * len(Pairs.__struct_fields__))
 
     def carried(self, origin: Positions) -> "Pairs":
-        is_new = origin == NEW_ARM
-        is_new_pair, places = is_new[:, None] | is_new, np.ix_(origin, origin)
-        return Pairs(*(np.where(is_new_pair, 0.0, sums[places]) for sums in astuple(self)))
+        return Pairs(*(carry_pairs(sums, origin) for sums in astuple(self)))
 
     @property
     def weights(self) -> Floats:
@@ -104,3 +102,9 @@ class Pairs(State, frozen=True):
         usual = np.maximum(self.steady_leads, 0) * added_weights / (weights + 1)
         surges: Floats = self.surges * np.exp(-growth / SURGE_SPAN) + gains - usual
         return surges
+
+
+def carry_pairs(values: Floats, origin: Positions) -> Floats:
+    """A value for each pair of arms, after the arms have changed. A new pair's is 0."""
+    is_new = origin == NEW_ARM
+    return np.where(is_new[:, None] | is_new, 0.0, values[np.ix_(origin, origin)])

@@ -1,13 +1,18 @@
 """The sample-ratio check: do the outcomes come from the arms in the shares that were logged?"""
 
+from statistics import NormalDist
+
 import numpy as np
 
 from regretless.learners.experiment.boundary import boundary
 from regretless.learners.experiment.evidence import Evidence
+from regretless.learners.interface import Positions
 
 FALSE_ALARMS = 1e-5
 """The chance that a sound experiment is ever flagged, however long it runs."""
 PRIOR_VARIANCE = 25.0
+FALSE_SUSPICIONS = 0.02
+"""The chance that a sound experiment is under suspicion at any one look."""
 
 
 def underreported_arms(evidence: Evidence) -> list[int]:
@@ -17,5 +22,12 @@ def underreported_arms(evidence: Evidence) -> list[int]:
     return np.flatnonzero(evidence.surpluses < -limits).tolist()
 
 
-def is_split_mismatched(evidence: Evidence) -> bool:
-    return bool(underreported_arms(evidence))
+def is_split_suspect(evidence: Evidence, among: Positions) -> bool:
+    """Whether one of these arms may be underreported.
+
+    Lost feedback can fake a winner long before the loss is certain. A false suspicion only delays
+    the verdict, so this asks for far less than the warning does.
+    """
+    z = NormalDist().inv_cdf(FALSE_SUSPICIONS / len(among))
+    limits = z * np.sqrt(evidence.surplus_variances[among] + 1)
+    return bool((evidence.surpluses[among] < limits).any())

@@ -15,6 +15,8 @@ LEVEL_MEMORY = 200
 OUTLIERS = 3
 """No deviation counts for more than the third largest, so that an enormous one sets no scale."""
 PRIOR_OUTCOMES = 20
+PRIOR_BINARY_VARIANCE = 8.0
+"""It makes the bounds on rates tightest after about 250 conversions."""
 PRIOR_JUMPS = 4
 ENOUGH_EFFECTIVE_OUTCOMES = 128
 ENOUGH_OUTCOMES = 1000
@@ -83,7 +85,7 @@ class Spread(State, frozen=True):
         meet. The gap between the levels gives a scale to outcomes that never vary.
         """
         if self.is_binary:
-            return np.full((len(self.counts), len(self.counts)), PRIOR_OUTCOMES / 4)
+            return np.full((len(self.counts), len(self.counts)), PRIOR_BINARY_VARIANCE)
         absolutes = self.absolutes[:, None] + self.absolutes + TINY
         typical = (self.squares[:, None] + self.squares) / absolutes
         typical[typical == 0] = self.outliers[-1]
