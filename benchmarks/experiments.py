@@ -29,11 +29,13 @@ PEER_LEAST_SALES = 500
 LOOK_EVERY = 200
 LIFTS = {
     "clicks +68%": clicks("", (0.03, 0.0504)),
+    "clicks +68%, daily": clicks("", (0.03, 0.0504), 0.8),
     "clicks +300%": clicks("", (0.01, 0.04)),
     "clicks -75%": clicks("", (0.04, 0.01)),
-    "latency -30%": waits("", (200, 140)),
+    "latency -30%, daily": waits("", (200, 140), 0.3),
     "scores +300%": scores("", (0.1, 0.4)),
     "sales +300%": sales("", (0.1, 0.1), (20, 80)),
+    "jackpot +50%": EXPERIMENTS["ab-jackpot"],
 }
 
 

@@ -61,8 +61,8 @@ def main() -> tuple[Problem, dict[str, str]]:
         problem = client.conclude(PROBLEM)
         after = client.select(PROBLEM, unit="regular")
         client.feedback(PROBLEM, unit="regular", reward=1, occurred_at=ordered_at)
-        log = client.decisions(PROBLEM, unit="regular")
-        [credited] = (each["arm"] for each in log if each["events"])
+        latest = client.decisions(PROBLEM, order="newest", limit=2)
+        [credited] = (each["arm"] for each in latest if each["reward"])
 
     print(f"A regular saw {before.arm!r}, and now sees {after.arm!r}.")
     print(f"Their order counts for {credited!r}.")

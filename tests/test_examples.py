@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from examples import headline_test, learning_rate, model_routing, tune_classifier
+from examples import checkout_test, headline_test, learning_rate, model_routing, tune_classifier
 
 
 @pytest.fixture(autouse=True)
@@ -44,3 +44,11 @@ def test_tuning_a_classifier_halves_its_errors_and_pays_from_the_start():
 
     assert error_rates["recommended"] < error_rates["before"] / 2
     assert error_rates["while tuning"] < error_rates["before"]
+
+
+def test_the_new_checkout_is_rolled_out_and_a_late_order_counts_for_the_old_one():
+    problem, regular = checkout_test.main()
+
+    assert (problem.verdict["status"], problem.verdict["winner"]) == ("concluded", "new")
+    assert problem.verdict["decisions"] < 40_000
+    assert regular == {"before": "old", "after": "new", "credited": "old"}

@@ -164,7 +164,9 @@ def test_a_paused_arm_that_is_not_ahead_need_not_be_beaten(problem):
     [({"arms": {"best": {"paused": False}}}, "best"), ({"remove_arms": ["best"]}, "second")],
 )
 def test_pausing_the_best_arm_does_not_roll_out_the_second_best(problem, remedy, winner):
-    trial = Trial(problem, {"worst": 0.1, "second": 0.5, "best": 0.62}, experiment={"roll_out": True})
+    trial = Trial(
+        problem, {"worst": 0.1, "second": 0.5, "best": 0.62}, experiment={"roll_out": True}
+    )
     trial.play(WAVE)
     ok(problem.patch(arms={"best": {"paused": True}}))
     trial.play(400)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from regretless_client.sim.environment import Environment
+from regretless_client.sim.experiments import EXPERIMENTS
 from regretless_client.sim.production import PRODUCTION
 from regretless_client.sim.reactive import Corruption, RockPaperScissors
 from regretless_client.sim.structured import STRUCTURED
@@ -16,4 +17,5 @@ ENVIRONMENTS: Mapping[str, Environment] = {
     "rps": RockPaperScissors(),
     **STRUCTURED,
     **TUNING,
+    **EXPERIMENTS,
 }

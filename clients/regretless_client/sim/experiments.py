@@ -40,12 +40,17 @@ class Experiment(Environment):
         grid = np.meshgrid(np.arange(rounds), np.arange(len(self.arms)), indexing="ij")
         return _Trial(self, self.sample(grid[0], grid[1], rng.random(), rng))
 
+    def means_at(self, rounds: Indices, arms: Indices, phase: float) -> Floats:
+        """Apart from any outage. `phase` is in days."""
+        wave = np.sin(2 * np.pi * (rounds / DAY + phase))
+        means: Floats = self.means[arms] + wave * np.broadcast_to(self.swings, len(self.arms))[arms]
+        return means
+
     def sample(
         self, rounds: Indices, arms: Indices, phase: float, rng: np.random.Generator
     ) -> LossSequence:
-        """The loss of each of those arms in its round. `phase` is in days."""
-        wave = np.sin(2 * np.pi * (rounds / DAY + phase))
-        means = self.means[arms] + wave * np.broadcast_to(self.swings, len(self.arms))[arms]
+        """The loss of each of those arms in its round."""
+        means = self.means_at(rounds, arms, phase)
         losses = self.noise(means, arms, rng)
         if self.outage:
             is_down = (arms == 0) & (rounds >= self.outage.start) & (rounds < self.outage.stop)

@@ -176,6 +176,14 @@ def test_lifts_are_in_the_metrics_own_units(world, higher_is_better, difference,
     assert ever_missed(world, 0, 5000) == (False, False)
 
 
+def test_intervals_follow_a_difference_that_shrinks(rng):
+    evidence = learned(traffic(rng, (0, 1), 1000), Evidence.empty(2))
+    evidence = learned(traffic(rng, (0, 0), 3000), evidence).summed()
+    found = lift(evidence, 1, 0, False)
+    assert holds(found.interval, 0.25)
+    assert found.interval[0] == (evidence.advantages()[0] - evidence.full_margins(0.05))[0, 1]
+
+
 def test_an_arm_wins_exactly_when_its_intervals_leave_out_zero():
     agreed = set()
     for evidence in looks(clicks("", (0.1, 0.13)), 0, 8000):

@@ -9,6 +9,7 @@ from regretless.learners.bandit.auto import AutoBandit
 from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.experiment import Evidence, allocation, lift, standing
 from regretless.learners.experiment.batch import Batch
+from regretless.learners.experiment.evidence import LARGEST_BATCH
 from regretless.learners.interface import Round, Setup
 from regretless_client.sim.experiments import Experiment
 
@@ -52,14 +53,19 @@ def verdict(
 
 
 def ever_missed(world: Experiment, seed: int, rounds: int) -> tuple[bool, bool]:
-    """Whether the second arm's interval, and its relative one, left out the truth at any look."""
-    difference = world.means[1] - world.means[0]
-    relative = difference / abs(world.means[0])
+    """Whether the second arm's interval, and its relative one, left out the truth at any look.
+
+    The truth is about the arms' true means over the decisions so far.
+    """
+    times = np.arange(rounds + LARGEST_BATCH)
+    phase = np.random.default_rng(seed).random()  # The first draw of `looks`.
+    totals = world.means_at(times[:, None], np.arange(2), phase).cumsum(axis=0)
     missed = missed_relative = False
     for evidence in looks(world, seed, rounds):
         found = lift(evidence, 1, 0, higher_is_better=False)
-        missed |= _leaves_out(found.interval, difference)
-        missed_relative |= _leaves_out(found.relative_interval, relative)
+        control, arm = totals[evidence.outcomes - 1] / evidence.outcomes
+        missed |= _leaves_out(found.interval, arm - control)
+        missed_relative |= _leaves_out(found.relative_interval, (arm - control) / abs(control))
     return missed, missed_relative
 
 

@@ -3,12 +3,17 @@
 import math
 from typing import TypeAlias
 
+import numpy as np
 from msgspec import Struct
 
-from regretless.learners.experiment.boundary import TINY
+from regretless.learners.experiment.boundary import ALPHA, TINY
 from regretless.learners.experiment.evidence import Evidence
+from regretless.learners.interface import Floats
 
 Interval: TypeAlias = tuple[float, float]
+
+LEAST_KEPT = 0.05
+"""The share of an advantage that its interval vouches for, once the advantage is proven."""
 
 
 class Lift(Struct, frozen=True):
@@ -23,11 +28,11 @@ class Lift(Struct, frozen=True):
 
 
 def lift(evidence: Evidence, arm: int, control: int, higher_is_better: bool) -> Lift:
-    """The intervals are the verdict's own bounds, so the two always agree."""
+    """An interval leaves out 0 exactly when one of the two arms has beaten the other."""
     pairs = evidence.pairs
     if not (pairs.own_weights[arm, control] and pairs.own_weights[control, arm]):
         return Lift()
-    advantages, margins = evidence.advantages()
+    advantages, margins = _advantages(evidence)
     priors = evidence.spread.prior_variances()
     base = pairs.losses.item(control, arm) / pairs.overlaps.item(control, arm)
 
@@ -55,6 +60,14 @@ def lift(evidence: Evidence, arm: int, control: int, higher_is_better: bool) -> 
     return Lift(
         difference, interval, relative if math.isfinite(relative) else None, in_metric(least, most)
     )
+
+
+def _advantages(evidence: Evidence) -> tuple[Floats, Floats]:
+    """A difference can vary with the time of day, so an earlier bound keeps only its sign."""
+    advantages, kept = evidence.advantages()
+    full = evidence.full_margins(ALPHA)
+    proven = np.clip((1 - LEAST_KEPT) * advantages, kept, full)
+    return advantages, np.where(advantages > kept, proven, full)
 
 
 def _fieller(difference: float, margin: float, base: float, base_share: float) -> Interval:
