@@ -202,9 +202,29 @@ def test_lost_feedback_raises_a_warning_and_wins_nothing(problem):
             reward = super().reward(visitor, arm)
             return None if arm == "b" and not reward and self.rng.random() < 0.5 else reward
 
-    FailuresAreLost(problem, {"a": 0.2, "b": 0.2}).play(2000)
+    trial, seen = FailuresAreLost(problem, {"a": 0.2, "b": 0.2}), set()
+    for _ in range(10):
+        trial.play(WAVE)
+        seen.update(warnings(problem.get()))
+    assert "verdict_held" in seen  # Before the loss is certain.
     found = problem.get()
     assert found["lifts"]["b"]["interval"][0] > 0
     assert found["verdict"]["status"] == "running"
     [detail] = (each["detail"] for each in found["warnings"] if each["code"] == MISMATCH)
     assert "'b'" in detail
+
+
+def test_under_a_deadline_an_arm_gains_nothing_by_failing_slowly(problem):
+    problem.create(experiment={}, deadline={"seconds": 2, "default": 1}, seed=1)
+    decisions = problem.batch("/select", [{"decision_id": f"r{each}"} for each in range(1000)])
+    outcomes = [
+        {"decision_id": decision["decision_id"], "loss": int(number % 10 < 3)}
+        for number, decision in enumerate(decisions)
+        if number % 10 >= 3 or decision["arm"] == "a"  # The other arm's failures are timeouts.
+    ]
+    problem.batch("/feedback", outcomes)
+    eventually(lambda: problem.get()["learned"] == len(decisions))
+    found = problem.get()
+    assert found["verdict"]["status"] == "running"
+    assert holds(found["lifts"]["b"]["interval"], 0)
+    assert MISMATCH not in warnings(found)

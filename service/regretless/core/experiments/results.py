@@ -78,10 +78,8 @@ def experiment_warnings(problem: Problem, known: Knowledge) -> Iterator[Notice]:
         )
     found = standing_of(problem, known)
     if run.ruling is None:
-        if found and found.held_by is not None:
-            leader, paused = (problem.arms.live[at].name for at in (found.leader, found.held_by))
-            detail = f"{leader!r} beats the active arms, but is behind {paused!r}, which is paused."
-            yield Notice("verdict_held", f"{detail} Resume that arm, or remove it.")
+        if found and found.held_by is not None and found.held_by not in short:
+            yield _verdict_held(problem.arms.live[found.leader], problem.arms.live[found.held_by])
         return
     winner = problem.arms.with_id(run.ruling.winner)
     if found and found.winner is not None:
@@ -93,3 +91,12 @@ def experiment_warnings(problem: Problem, known: Knowledge) -> Iterator[Notice]:
     if is_awaited and (obstacle := obstacle_to(problem, known, winner.id)):
         detail = f"{winner.name!r} won, but is not rolled out, because it {obstacle}."
         yield Notice("roll_out_held", detail)
+
+
+def _verdict_held(leader: Arm, held_by: Arm) -> Notice:
+    cause = (
+        "is paused, and ahead of it. Resume that arm, or remove it."
+        if held_by.paused
+        else "has suspiciously few outcomes. Unless its feedback is being lost, this will pass."
+    )
+    return Notice("verdict_held", f"{leader.name!r} would win, but {held_by.name!r} {cause}")

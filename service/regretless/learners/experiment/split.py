@@ -22,12 +22,13 @@ def underreported_arms(evidence: Evidence) -> list[int]:
     return np.flatnonzero(evidence.surpluses < -limits).tolist()
 
 
-def is_split_suspect(evidence: Evidence, among: Positions) -> bool:
-    """Whether one of these arms may be underreported.
+def suspect_arms(evidence: Evidence, among: Positions) -> list[int]:
+    """Those of these arms that may be underreported.
 
     Lost feedback can fake a winner long before the loss is certain. A false suspicion only delays
     the verdict, so this asks for far less than the warning does.
     """
     z = NormalDist().inv_cdf(FALSE_SUSPICIONS / len(among))
     limits = z * np.sqrt(evidence.surplus_variances[among] + 1)
-    return bool((evidence.surpluses[among] < limits).any())
+    suspects: list[int] = among[evidence.surpluses[among] < limits].tolist()
+    return suspects

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from regretless.learners.experiment.boundary import ALPHA
 from regretless.learners.experiment.evidence import Evidence
-from regretless.learners.experiment.split import is_split_suspect
+from regretless.learners.experiment.split import suspect_arms
 from regretless.learners.interface import Positions
 
 CLEAR_LEAD = 1.0
@@ -18,7 +18,7 @@ class Standing(Struct, frozen=True):
     """In order of position. The leader is among them."""
     winner: int | None
     held_by: int | None = None
-    """The paused arm that keeps the leader from winning, if one does."""
+    """An arm that keeps the leader from winning: it may be losing feedback, or is paused."""
 
 
 def standing(evidence: Evidence, among: Positions, tolerance: float) -> Standing:
@@ -36,8 +36,6 @@ def standing(evidence: Evidence, among: Positions, tolerance: float) -> Standing
     advantages, margins = evidence.advantages()
     least = (advantages - margins)[pairs]
     wins = (least > -tolerance).sum(axis=1) == len(among) - 1
-    if wins.any() and is_split_suspect(evidence, among):
-        wins[:] = False
     scores = evidence.scores(tolerance)
     weakest = scores[pairs].min(axis=1)
     leader = np.where(wins, weakest, -np.inf).argmax() if wins.any() else weakest.argmax()
@@ -50,6 +48,8 @@ def standing(evidence: Evidence, among: Positions, tolerance: float) -> Standing
     arm, could_be_best = among.item(leader), tuple(among[~is_beaten].tolist())
     if not wins[leader]:
         return Standing(arm, could_be_best, None)
+    if suspects := suspect_arms(evidence, among):
+        return Standing(arm, could_be_best, None, held_by=suspects[0])
     if scores[arm].min() < -CLEAR_LEAD:
         return Standing(arm, could_be_best, None, held_by=int(scores[arm].argmin()))
     return Standing(arm, could_be_best, arm)
