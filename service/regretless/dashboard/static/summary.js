@@ -77,7 +77,7 @@ function verdictTile({ report: { verdict, lifts }, problem }) {
   const lift = Object.hasOwn(lifts, arm) && lifts[arm].interval;
   const details = [
     !verdict.winner && `Could be best: ${some(verdict.could_be_best.map((each) => shortened(each, 16)))}`,
-    lift && `${shortened(arm, 16)} less ${shortened(problem.experiment.control, 16)}: ${interval(lift)}`,
+    lift && `${shortened(arm, 16)} against ${shortened(problem.experiment.control, 16)}: ${interval(lift)}`,
     `${verdict.status === "concluded" ? "Rolled out after" : "From"} ${count(verdict.decisions)} outcomes`,
   ];
   if (!verdict.winner) return tile("Winner", "Not known yet", details, "lacking");
