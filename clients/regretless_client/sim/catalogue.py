@@ -6,6 +6,7 @@ from regretless_client.sim.environment import Environment
 from regretless_client.sim.experiments import EXPERIMENTS
 from regretless_client.sim.production import PRODUCTION
 from regretless_client.sim.reactive import Corruption, RockPaperScissors
+from regretless_client.sim.segments import SEGMENTS
 from regretless_client.sim.structured import STRUCTURED
 from regretless_client.sim.suite import OBLIVIOUS
 from regretless_client.sim.tuning import TUNING
@@ -18,4 +19,5 @@ ENVIRONMENTS: Mapping[str, Environment] = {
     **STRUCTURED,
     **TUNING,
     **EXPERIMENTS,
+    **SEGMENTS,
 }

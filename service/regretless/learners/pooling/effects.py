@@ -1,4 +1,7 @@
-"""What a learner knows of its arms, apart from the level of the losses."""
+"""What a learner knows of its arms, apart from the level of the losses.
+
+This is the only part of pooling that reads the learner's monitor.
+"""
 
 import math
 
@@ -14,6 +17,7 @@ DOUBT = 6.0
 """A deviation measured on n outcomes may be out by a factor of exp(DOUBT / √n)."""
 MOST_DOUBT_UPWARDS = 0.7
 """Underrating a segment's scale does more harm than overrating it."""
+MOST_STRETCH = 1e15
 
 
 class Effects(State, frozen=True):
@@ -43,12 +47,36 @@ class Effects(State, frozen=True):
 
 def stretch(own: Effects, deviation: float, unit: float) -> float:
     """How many times wider a segment's losses are than the parent's. It is 1 while in doubt."""
-    if not (own.deviation and deviation):
+    if not (own.count and own.deviation and deviation):
         return 1.0
     doubt = DOUBT / math.sqrt(own.count)
-    wider = own.deviation / unit / math.exp(min(doubt, MOST_DOUBT_UPWARDS))
-    narrower = own.deviation / deviation * math.exp(doubt)
-    return max(wider, min(max(narrower, 1e-9), 1.0))
+    if own.deviation > unit:
+        ratio, doubt = own.deviation / unit, min(doubt, MOST_DOUBT_UPWARDS)
+    else:
+        ratio = min(own.unit() / deviation, 1.0)
+    log = math.log(min(max(ratio, 1 / MOST_STRETCH), MOST_STRETCH))
+    return math.exp(log - by_chance(log, doubt))
+
+
+def by_chance(value: float, limit: float) -> float:
+    """The part of a value to put down to chance: all of it up to `limit`, and ever less beyond."""
+    return value if abs(value) <= limit else limit * (limit / value)
+
+
+def expected_loss(state: AutoBanditState, arm: int) -> float:
+    if monitor := state.monitor:
+        return monitor.level.now + monitor.records.expected(arm)[0]
+    return state.scale.level
+
+
+def suspect_of(state: AutoBanditState) -> int | None:
+    """The arm whose losses have risen, while the learner finds out whether it rose alone."""
+    return state.monitor.trial.suspect if state.monitor and state.monitor.trial else None
+
+
+def fallen(state: AutoBanditState) -> list[int]:
+    """The arms that the learner found to have got worse, and watches for their return."""
+    return [fall.arm for fall in state.monitor.falls] if state.monitor else []
 
 
 def aligned(means: ArmMeans, to: ArmMeans) -> ArmMeans:

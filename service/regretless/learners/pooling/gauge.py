@@ -10,6 +10,7 @@ import math
 
 from regretless.learners.common.recovery.evidence import likelihood_ratio
 from regretless.learners.interface import State
+from regretless.learners.pooling.effects import by_chance
 
 MEMORY = 200.0
 """In outcomes of the segment."""
@@ -28,6 +29,7 @@ class Gauge(State, frozen=True):
     expected: float
     """What the parent expected of those outcomes."""
     stretch: float
+    """How many times wider its losses are than the parent's."""
     rise: float
     """The likelihood ratio that the segment's losses have risen above the parent's of late."""
     fall: float
@@ -44,18 +46,19 @@ class Gauge(State, frozen=True):
     def has_fallen(self) -> bool:
         return self.fall > STRAYED
 
-    def after(self, loss: float, expected: float, stretch: float) -> "Gauge":
+    def after(self, loss: float, expected: float) -> "Gauge":
         count = min(self.count + 1, MEMORY)
         loss = self.loss + (loss - self.loss) / count
         expected = self.expected + (expected - self.expected) / count
-        return Gauge(count, loss, expected, stretch, self.rise, self.fall)
+        return Gauge(count, loss, expected, self.stretch, self.rise, self.fall)
 
-    def translated(self, loss: float, unit: float) -> float:
-        """The loss as the parent should see it. `unit` is the parent's deviation."""
-        kept, by_chance = self.offset, CHANCE_OFFSET * unit / math.sqrt(self.count)
-        if abs(kept) > by_chance:
-            kept = by_chance * (by_chance / kept)
-        return self.expected + kept + (loss - self.loss) / self.stretch
+    def translated(self, loss: float, unit: float, largest: float) -> float:
+        """The loss as the parent should see it, given its deviation and its largest residual.
+
+        As in Bernstein's bound, one such residual may be chance, so a rare click counts in full.
+        """
+        limit = CHANCE_OFFSET * unit / math.sqrt(self.count) + largest / self.count
+        return self.expected + by_chance(self.offset, limit) + (loss - self.loss) / self.stretch
 
     def watching(self, error: float) -> "Gauge":
         """`error` is a translated loss less the parent's expectation, in deviations."""

@@ -18,18 +18,18 @@ from regretless.learners.pooling.effects import aligned
 
 
 def with_scale_of(
-    learner: AutoBandit, parent: AutoBanditState, round: Round, before: LossScale, stretch: float
+    learner: AutoBandit, parent: AutoBanditState, round: Round, before: LossScale
 ) -> AutoBanditState:
     """Add to the parent's spread what the row adds to the segment's, whose scale was `before`."""
     loss, count = round.losses[0], round.count
     residual = before.residual(loss, count) * math.sqrt(before.count / (before.count + count))
     level = parent.scale.level if parent.scale.count else loss
-    taught = learner.learn(parent, replace(round, losses=[level + residual / stretch]))
+    taught = learner.learn(parent, replace(round, losses=[level + residual]))
     return replace(taught, history=parent.history)
 
 
 def with_differences(
-    parent: AutoBanditState, own: ArmMeans, given: ArmMeans | None, stretch: float
+    parent: AutoBanditState, own: ArmMeans, given: ArmMeans | None
 ) -> tuple[AutoBanditState, ArmMeans]:
     """The parent with the segment's history in place of what was `given`, and what is given now."""
     others = parent.history or ArmMeans.empty(len(own.counts))
@@ -37,5 +37,5 @@ def with_differences(
         others = others.merged(ArmMeans(-np.minimum(given.counts, others.counts), given.means))
     # An arm is known no better than the arms that it is compared with.
     counts = np.minimum(own.counts, own.counts.sum() - own.counts)
-    given = aligned(ArmMeans(counts, own.means / stretch), others)
+    given = aligned(ArmMeans(counts, own.means), others)
     return replace(parent, history=others.merged(given)), given

@@ -13,13 +13,15 @@ from regretless.learners.bandit.auto import AutoBandit, AutoBanditState
 from regretless.learners.common.scale_free import MOST_PROBING
 from regretless.learners.interface import Context, Floats, Learner, Plan, Positions
 from regretless.learners.pooling.departures import Comparison, Expectation
-from regretless.learners.pooling.effects import Effects, stretch
+from regretless.learners.pooling.effects import Effects, fallen, stretch, suspect_of
 from regretless.learners.pooling.states import Outlook, Pool, Pooled, Tie
 
 HANDOVER = 3000.0
 """The outcomes after which a segment that has departed is half in its own learner's hands."""
 NEGLIGIBLE = 0.01
 """A smaller part for the segment's own learner is not worth solving for."""
+LONGEST_REVIEW_INTERVAL = 32
+"""A segment is compared with the parent at least once in so many of its outcomes."""
 
 
 def plan(
@@ -29,8 +31,8 @@ def plan(
     outlook = pooled.pool.outlook or outlook_of(learner, pooled.parent, pooled.pool)
     state, tie = caught_up(learner, pooled)
     share = tie.outcomes / max(pooled.pool.outcomes, outlook.outcomes, 1.0)
-    monitor = state.monitor
-    if share >= 1 or (tie.suspect is not None and monitor and monitor.fall_of(tie.suspect)):
+    has_learned_alone = pooled.tie is None and tie.outcomes
+    if share >= 1 or has_learned_alone or tie.suspect in fallen(state):
         return learner.plan(state, eligible, context)
 
     shared = parent_plan(learner, pooled.parent, outlook, eligible)
@@ -72,16 +74,16 @@ def caught_up(learner: AutoBandit, pooled: Pooled) -> tuple[AutoBanditState, Tie
         return state, Tie.new(Effects.of(state, len(learner.setup.prior)).count, pool.restarts)
     if tie.restarts == pool.restarts:
         return state, tie
-    if tie.restarts < pool.false_start:
-        return state, replace(Tie.new(tie.outcomes, pool.restarts), evidence=tie.evidence)
+    if tie.restarts < pool.replaced:
+        fresh, due = Tie.new(tie.outcomes, pool.restarts), tie.outcomes - LONGEST_REVIEW_INTERVAL
+        return state, replace(fresh, evidence=tie.evidence, reviewed=max(due, 0.0))
     if tie.has_left or tie.suspect is not None or is_majority(tie, pool):
         return state, replace(tie, restarts=pool.restarts, history=None, departures=None)
     return learner.start(), Tie.new(0.0, pool.restarts, tie.gauge)
 
 
 def is_on_trial(state: AutoBanditState) -> bool:
-    """Whether the losses have risen, and the learner is finding out if one arm rose alone."""
-    return bool(state.monitor and state.monitor.trial)
+    return suspect_of(state) is not None
 
 
 def is_majority(tie: Tie, pool: Pool) -> bool:

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from regretless.learners.common.arm_changes import new_position
+from regretless.learners.common.arm_changes import carry, new_position
 from regretless.learners.common.arm_means import ArmMeans
 from regretless.learners.interface import Floats, Positions, State
 from regretless.learners.pooling.departures import Census, Expectation
@@ -42,18 +43,24 @@ class Pool(State, frozen=True):
     outcomes: float
     restarts: int
     """Of the parent."""
-    false_start: int
-    """The last restart that was due to an outlier among the parent's first losses."""
+    replaced: int
+    """The last restart that replaced a wrong parent, and so was no change in the world."""
+    dissent: Floats
+    """By how much recent traffic has played each arm more than the parent would have."""
     census: Census
     reported: Reported
     outlook: Outlook | None
 
     @staticmethod
     def empty(arms: int) -> "Pool":
-        return Pool(0.0, 0, 0, Census.empty(), Reported(0, 0, 0), None)
+        return Pool(0.0, 0, 0, np.zeros(arms), Census.empty(), Reported(0, 0, 0), None)
 
     def carried(self, origin: Positions) -> "Pool":
-        return replace(self, outlook=None)
+        return replace(self, dissent=carry(self.dissent, origin), outlook=None)
+
+    def with_new_parent(self) -> "Pool":
+        restarts, dissent = self.restarts + 1, np.zeros_like(self.dissent)
+        return replace(self, restarts=restarts, replaced=restarts, dissent=dissent, outlook=None)
 
 
 class Departures(State, frozen=True):
@@ -76,8 +83,8 @@ class Tie(State, frozen=True):
     history: ArmMeans | None
     """What it has given to the parent's history."""
     departures: Departures | None
-    next_review: float
-    """A count of its outcomes."""
+    reviewed: float
+    """Its outcomes at its last review."""
     distance: float
     """The share of decisions that it made otherwise than the parent, at its last review."""
     has_left: bool
