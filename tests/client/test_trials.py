@@ -1,5 +1,7 @@
 """Parameters through the SDK, and past trials through `import`."""
 
+from unicodedata import normalize
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,6 +72,18 @@ def test_trials_are_imported_once_however_they_were_saved(server, problem, saved
     assert logged == TRIALS
     assert [type(value["mode"]) for value, _ in logged] == [str, int, bool, str]
     assert problem.get()["learned"] == 4
+
+
+def test_accents_match_however_they_are_composed(server, saved):
+    problem = Problem(server.http).create(parameters={"größe": {"choices": ["früh", "spät"]}})
+    file = saved(normalize("NFD", "Größe,loss\nspät,1\n"))
+    assert command(server, "import", file, "--problem", problem.name) == 0
+    assert [each["value"] for each in problem.log()] == [{"größe": "spät"}]
+
+
+def test_trials_for_no_problem_say_to_declare_it(server, name, saved, capsys):
+    assert command(server, "import", saved(SAVED["Optuna"]), "--problem", name) != 0
+    assert "declare the problem" in capsys.readouterr().err
 
 
 def test_other_trials_with_the_same_outcomes_are_new(server, problem, saved):

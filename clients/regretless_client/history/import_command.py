@@ -15,10 +15,13 @@ from regretless_client.tables import (
     Export,
     Reading,
     TableError,
+    UnclearFileError,
     add_file_arguments,
     options_from,
     read,
 )
+
+_IF_TRIALS = "If its rows are trials of parameters, declare the problem with those first."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +88,12 @@ def _open(arguments: argparse.Namespace, problem: Problem | None) -> Reading:
             known_arms=problem.arms,
             parameters=problem.parameters or {},
         )
-    reading = read(arguments.file, options)
+    try:
+        reading = read(arguments.file, options)
+    except UnclearFileError as error:
+        if problem:
+            raise
+        raise TableError(f"{error}\n\n{_IF_TRIALS}", error.code) from error
     if not (segment := arguments.segment):
         return reading
     rounds = reading.rounds

@@ -1,6 +1,7 @@
 """Past trials: a column for each of a problem's parameters, and one for the outcome."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,7 @@ def _column_of(columns: Columns, name: str) -> Column:
     spellings: list[Callable[[str], str]] = [
         str,
         lambda text: _PREFIX.sub("", text),
-        lambda text: re.sub(r"[\s_-]+", " ", _PREFIX.sub("", text.lower())),
+        lambda text: re.sub(r"[\s_-]+", " ", _PREFIX.sub("", _folded(text))),
     ]
     sheet = columns.sheet
     for spelt in spellings:
@@ -133,9 +134,13 @@ def _reader(
     return choice if "choices" in parameter else number
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().lower()
+
+
 def _could_mean(cell: str, choice: Any) -> bool:
     if isinstance(choice, str):
-        return choice.strip().lower() == cell.lower()
+        return _folded(choice) == _folded(cell)
     if isinstance(choice, bool):
         return choice in (TRUTH.get(cell.lower()), *readings(cell))
     return choice in readings(cell)
