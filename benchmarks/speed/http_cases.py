@@ -116,6 +116,7 @@ FEATURES: dict[str, Case] = {
     "select, own random ids": partial(singles, fields={"decision_id": "$R"}),
     "select, new units": partial(singles, fields={"unit": "$R"}),
     "select, returning units": partial(singles, fields={"unit": "u$N"}, spread=1000),
+    "select, ten parameters": partial(singles, parameters=_TEN_PARAMETERS),
     "OFREP": ofrep,
     "batches selected and settled": settling,
     "1,000 arms": _alternating(arms=arms(1000)),

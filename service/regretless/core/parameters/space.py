@@ -5,7 +5,7 @@ a choice as its index; and its *coordinates*, in which each range is [0, 1].
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import msgspec
 import numpy as np
@@ -37,6 +37,7 @@ class Space:
             np.isnan(starts), self.numbers(np.where(self._is_choice, 0, 0.5)), starts
         )
         """What a parameter is taken to have been before it was added."""
+        self._renderers = {name: _renderer(each) for name, each in parameters.items()}
         self.axes = tuple(map(_axis, every, self._start_coordinates.tolist()))
 
     def numbers(self, coordinates: Floats) -> Floats:
@@ -47,20 +48,8 @@ class Space:
         return np.minimum(np.maximum(numbers, self._lowest), self._highest)
 
     def values(self, numbers: Floats) -> Point:
-        point: Point = {}
-        rows = zip(self.parameters.items(), numbers.tolist(), self._width.tolist(), strict=True)
-        for (name, parameter), number, width in rows:
-            if parameter.choices is not None:
-                point[name] = parameter.choices[int(number)]
-            elif parameter.integer:
-                point[name] = int(number)
-            elif number in (parameter.start, parameter.low, parameter.high):
-                point[name] = number
-            else:
-                size = math.log10(width) + (math.log10(number) if parameter.log else 0.0)
-                low, high = ends_of(parameter)
-                point[name] = min(max(round(number, _DIGITS - int(size)), low), high)
-        return point
+        rows = zip(self._renderers.items(), numbers.tolist(), strict=True)
+        return {name: render(number) for (name, render), number in rows}
 
     def coordinates(self, point: Point) -> Floats | None:
         """Of a point that may have been tried under other parameters. None if it has no place."""
@@ -177,9 +166,27 @@ def fault_in(parameter: Parameter, value: Scalar) -> str | None:
 def _number(parameter: Parameter, value: Scalar) -> float:
     """NaN for a value of the wrong sort, and for a choice that the parameter does not have."""
     if parameter.choices is None:
-        return math.nan if isinstance(value, str | bool) else value
+        return math.nan if isinstance(value, (str, bool)) else value
     index = index_of(parameter, value)
     return math.nan if index is None else index
+
+
+def _renderer(parameter: Parameter) -> Callable[[float], Scalar]:
+    """From a number to its value. Every select runs it, so the rest is worked out beforehand."""
+    if choices := parameter.choices:
+        return lambda number: choices[int(number)]
+    if parameter.integer:
+        return int
+    low, high = ends_of(parameter)
+    exact, size = (parameter.start, low, high), math.log10(span_of(parameter)[1])
+
+    def rounded(number: float) -> float:
+        if number in exact:
+            return number
+        near = round(number, _DIGITS - int(size + math.log10(number) if parameter.log else size))
+        return near if low <= near <= high else number
+
+    return rounded
 
 
 def _axis(parameter: Parameter, start: float) -> Axis:
