@@ -213,6 +213,8 @@ def test_segments_have_recommendations_and_effects_of_their_own(problem):
             for low, mean, high in zip(x["low"], x["mean"], x["high"], strict=True)
         )
         assert x["size"] > 2 * idle["size"]
+    whole = report(problem)
+    assert (whole["recommended"], whole["notes"][0]["code"]) == (None, "all_segments")
 
 
 def test_a_past_trial_needs_a_value_that_the_parameters_allow(problem):

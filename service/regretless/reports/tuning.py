@@ -37,8 +37,8 @@ def in_terms_of_parameters(
     blank: list[float | None] = [None] * len(report.history.times)
     curve = Curve(blank, blank, blank)
     notes = [note for note in report.notes if note.code not in _NOTES_ON_ARMS]
-    if any(note.code == "all_segments" for note in report.notes):
-        notes.append(Notice("all_segments", _SEGMENTED))
+    if is_segmented := any(note.code == "all_segments" for note in report.notes):
+        notes.insert(0, Notice("all_segments", _SEGMENTED))
     report = replace(
         report,
         arms=[],
@@ -50,11 +50,14 @@ def in_terms_of_parameters(
         effects={},
     )
     try:
-        state = problem.state_of(learners.segment(problem, report.segment or ""))
+        segment = learners.segment(problem, report.segment or "")
     except Refusal as refusal:
         notes.insert(0, Notice(refusal.code, refusal.detail))
         return report
+    if is_segmented and not segment.learned:  # Its start would pass for what all have learned.
+        return report
     assert isinstance(problem.action_space, PointInRanges)
+    state = problem.state_of(segment)
     report.recommended = problem.action_space.recommended(problem.learner, state)
     report.effects = dict(_effects(problem, problem.action_space.space, state, report.recommended))
     if not report.effects:
