@@ -1,33 +1,65 @@
-"""Whether limits can be met at all, for a warning that must not ring on noise."""
+"""Whether limits can be met at all, which decides the warning, and how much debt is remembered."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
-from regretless.learners.constraints.programme import Programme
-from regretless.learners.constraints.usage import Bounds, Constraint, Usage, constraints_of
+from regretless.learners.constraints.programme import Programme, can_sum_to_one
+from regretless.learners.constraints.usage import Constraint, Limit, Usage, constraints_of
 from regretless.learners.interface import Floats, Positions
 
 LEAST_VALUES = 100
 ERRORS = 3.0
 """Each arm is given the benefit of this many standard errors."""
+SURE_PREMIUM = 0.9
+"""The premium is a noisy mean, so only this much of it is counted."""
+REVIEW_EVERY = 25
+MOST_DEBT = 10.0
+"""In full debts. Each takes about 2,000 decisions on the arm that uses least to repay."""
 
 
-def is_infeasible(limits: Sequence[tuple[Usage, Bounds]], among: Positions) -> list[bool]:
-    """For each limit, whether it is among those that no mixture of these arms meets together."""
-    rows, owners = [], []
-    for place, (usage, bounds) in enumerate(limits):
-        if usage.tracked.scale.count >= LEAST_VALUES:
-            for constraint in constraints_of(usage, bounds):
-                rows.append(_least_excess(constraint)[among])
+def is_infeasible(
+    limits: Sequence[Limit],
+    among: Positions,
+    lowest: Floats | None = None,
+    highest: Floats | None = None,
+) -> list[bool]:
+    """For each limit, whether it is one of those that no mixture of these arms meets together.
+
+    So is one that cannot be met because too many requests rule out the arms that use least.
+    """
+    if not (len(among) and can_sum_to_one(lowest, highest)):
+        return [False] * len(limits)
+    rows, owners, blamed = [], [], set()
+    for place, limit in enumerate(limits):
+        for constraint in constraints_of([limit]):
+            tracked, account = constraint
+            if tracked.scale.count >= LEAST_VALUES:
+                benefit = ERRORS * np.sqrt(tracked.variances())
+                rows.append((constraint.excess(account.limit) - benefit)[among])
                 owners.append(place)
-    blamed = set()
+                premium = SURE_PREMIUM * account.restriction.premium / constraint.unit
+                if account.debt > 0 and rows[-1].min() + premium > 0:
+                    blamed.add(place)
     if rows:
-        programme = Programme(np.zeros(len(among)), np.array(rows), [1.0] * len(rows))
-        if programme.overdrafts().any():
-            blamed = {owners[row] for row, price in enumerate(programme.prices) if price > 1e-6}
+        programme = Programme(np.zeros(len(among)), rows, lowest, highest)
+        if programme.is_overdrawn:
+            blamed |= {owners[row] for row, price in enumerate(programme.prices) if price > 1e-6}
     return [place in blamed for place in range(len(limits))]
 
 
-def _least_excess(constraint: Constraint) -> Floats:
-    return constraint.excess(constraint.account.limit) - ERRORS * constraint.tracked.errors()
+def is_review_due(usage: Usage) -> bool:
+    """Whether it is time to ask if a large debt should be written off."""
+    return not usage.tracked.scale.count % REVIEW_EVERY and any(
+        each.debt > each.full_debt(Constraint(usage.tracked, each).unit) for each in usage.accounts
+    )
+
+
+def written_off(usage: Usage, could_be_met: bool) -> Usage:
+    """What was unavoidable is not repaid, or mending the cause would bring no relief."""
+    accounts, most = [], MOST_DEBT if could_be_met else 1.0
+    for account in usage.accounts:
+        full = account.full_debt(Constraint(usage.tracked, account).unit)
+        accounts.append(replace(account, debt=min(account.debt, most * full)))
+    return replace(usage, accounts=tuple(accounts))

@@ -1,31 +1,28 @@
-"""What each arm uses of one limited metric, and how far the traffic has run over its limit.
+"""What each arm uses of one metric, and the accounts of that metric's bounds.
 
-The arms' means say what a distribution should use. The debt corrects whatever they miss: noise,
-a change not yet found, or requests whose eligible arms could not meet the limit.
-
-    debt += value − limit
-    target = limit − debt / 1,000
-
-Neely (2010), "Stochastic network optimization", where such a debt is a virtual queue.
+A limit is on all the traffic. So a decision whose value never comes is charged its arm's mean, or
+an arm that reports less often than the others would seem to be played less than it is.
 """
 
-import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
+from regretless.learners.common.arm_changes import carry
+from regretless.learners.constraints.account import Account
 from regretless.learners.constraints.tracked_means import TrackedMeans
 from regretless.learners.interface import Floats, Positions, State
 
-REPAYMENT = 1000.0
-"""The number of values over which a debt is repaid."""
-LEEWAY = 0.03
-"""In deviations: how far the target may always move from the limit."""
-CREDIT_PER_DEMAND = 2.0
-FIRST_VALUE_LIMIT = 200.0
-"""Until values have differed, the most that one may be from a limit, in multiples of the limit."""
+PLAUSIBLE = 100.0
+"""In multiples of the limit: a value up to this size is charged in full, however surprising."""
+MOST_MISSED = 100.0
+"""The most decisions with no value that one value stands for."""
+MOST_LEAD = 5000.0
+"""The most by which an arm's values are taken to be ahead of its losses."""
+PATIENCE = 200
+"""The losses after which an arm with no value is taken not to report the metric."""
 
 
 class Bounds(Struct, frozen=True):
@@ -33,100 +30,106 @@ class Bounds(Struct, frozen=True):
     at_most: float | None = None
 
 
-class Account(State, frozen=True):
-    """For one bound. A lower bound is an upper bound on the negated values."""
+class Offer(NamedTuple):
+    """The circumstances of a decision."""
 
-    sign: float
-    limit: float
-    """Times the sign, as are the other fields."""
-    debt: float
-    """Negative for credit."""
-    demand: float
-    """The recent mean by which the arms played were over the limit. It is 0 if that is slack."""
+    eligible: Positions
+    served: Positions
+    """The arms that are not paused."""
+    objective: TrackedMeans
 
-    def after(self, tracked: TrackedMeans, arm: int, value: float) -> "Account":
-        """The debt stops where the target reaches the cheapest arm, since more would do nothing.
-        Credit needs demand, or a limit that had been slack would begin with a spree.
-        """
-        over = max(0.0, self.sign * tracked.means.item(arm) - self.limit)
-        demand = self.demand + (over - self.demand) / REPAYMENT
-        debt, most = self.debt + self.sign * value - self.limit, LEEWAY * tracked.scale.deviation
-        if debt < 0:
-            debt = max(debt, -REPAYMENT * (most + CREDIT_PER_DEMAND * demand))
-        elif debt > REPAYMENT * most:
-            cheapest = float((self.sign * tracked.means[tracked.counts > 0]).min())
-            debt = min(debt, REPAYMENT * (most + max(0.0, self.limit - cheapest)))
-        return Account(self.sign, self.limit, debt, demand)
+
+class Constraint(NamedTuple):
+    """One bound of a metric that has had a value."""
+
+    tracked: TrackedMeans
+    account: Account
+
+    @property
+    def unit(self) -> float:
+        """The deviation of the values, or failing that, their distance from the limit."""
+        scale, account = self.tracked.scale, self.account
+        return scale.deviation or abs(account.sign * scale.level - account.limit) or 1.0
+
+    def excess(self, target: float) -> Floats:
+        """Each arm's mean less the target, in units. An arm with no value is on target."""
+        sign, tracked = self.account.sign, self.tracked
+        excess = (tracked.means - sign * target) / (sign * self.unit)
+        return excess if tracked.knows_every_arm else excess * (tracked.counts > 0)
+
+    def charged(self, arm: int, value: float, missed: float, offer: Offer) -> Account:
+        account, unit = self.account, self.unit
+        means = self.excess(account.limit)
+        served = means if len(offer.served) == len(means) else means[offer.served]
+        least = least_eligible = _least(served) * unit
+        if len(offer.eligible) < len(served):
+            least_eligible = _least(means[offer.eligible]) * unit
+        played = means.item(arm) * unit
+        excess = account.sign * value - account.limit + missed * played
+        return account.charged(excess, played, least, least_eligible, unit)
 
 
 class Usage(State, frozen=True):
     tracked: TrackedMeans
     accounts: tuple[Account, ...]
+    charged: Floats
+    """How many of each arm's decisions have been, to compare with its count of losses."""
 
     @staticmethod
     def empty(arms: int) -> "Usage":
-        return Usage(TrackedMeans.empty(arms), ())
+        return Usage(TrackedMeans.empty(arms), (), np.zeros(arms))
 
     def carried(self, origin: Positions) -> "Usage":
-        return replace(self, tracked=self.tracked.carried(origin))
+        return Usage(self.tracked.carried(origin), self.accounts, carry(self.charged, origin))
 
-    def after(
-        self, arm: int, value: float, probability: float | None, bounds: Bounds, times: int = 1
-    ) -> "Usage":
-        """With no probability the value is imported history, which adds no debt."""
+    def after(self, arm: int, value: float, bounds: Bounds, offer: Offer | None) -> "Usage":
+        """With no offer the value is imported history, which adds no debt."""
         accounts, before = self.accounts_for(bounds), self.tracked
-        if not before.scale.max_residual:
-            value = _near_limits(value, accounts)
-        tracked = before.after(arm, value, times)
-        if tracked.scale.count < before.scale.count:  # It started again, after an early outlier.
-            return Usage(tracked, ())
-        if probability is not None:
-            value = before.scale.clipped(value)
-            accounts = [account.after(tracked, arm, value) for account in accounts]
-        return Usage(tracked, tuple(accounts))
+        size = max(abs(bounds.at_least or 0.0), abs(bounds.at_most or 0.0))
+        # Until values have differed, only the limits give a scale by which to know an outlier.
+        clipped = 0.0 if size and not before.scale.max_residual else before.scale.clipped(value)
+        reach = max(PLAUSIBLE * size, abs(clipped))
+        plausible = max(-reach, min(reach, value))
+        tracked = before.after(arm, value if before.scale.max_residual else plausible, usual=size)
+        if before.first_extremes is None and tracked.scale.count < before.scale.count:
+            accounts = []  # The debt came from wild values, which have now been forgotten.
+        if offer is None or not accounts:
+            return Usage(tracked, tuple(accounts), self.charged)
+
+        losses, charged = offer.objective.heard.item(arm), self.charged.copy()
+        counted = charged.item(arm) + 1
+        missed = min(max(0.0, losses - counted), MOST_MISSED) if counted > 1 else 0.0
+        charged[arm] = min(max(counted, losses), losses + MOST_LEAD)
+        constraints = [Constraint(tracked, each) for each in accounts]
+        accounts = [each.charged(arm, plausible, missed, offer) for each in constraints]
+        return Usage(tracked, tuple(accounts), charged)
 
     def accounts_for(self, bounds: Bounds) -> list[Account]:
         """A bound that has been changed starts with no debt."""
         known = {(each.sign, each.limit): each for each in self.accounts}
         return [
-            known.get((sign, sign * bound)) or Account(sign, sign * bound, 0.0, 0.0)
+            known.get((sign, sign * bound)) or Account.opened(sign, sign * bound)
             for sign, bound in ((-1.0, bounds.at_least), (1.0, bounds.at_most))
             if bound is not None
         ]
 
 
-class Constraint(NamedTuple):
-    """One bound of a metric that has had a value. Its unit is the deviation of those values."""
-
-    tracked: TrackedMeans
-    account: Account
-    unit: float
-
-    def excess(self, target: float) -> Floats:
-        """Each arm's mean less the target; 0 for an arm with no value."""
-        means = self.account.sign * self.tracked.means
-        return np.where(self.tracked.counts, (means - target) / self.unit, 0.0)
-
-    @property
-    def target(self) -> float:
-        return self.account.limit - self.account.debt / REPAYMENT
+Limit: TypeAlias = tuple[Usage, Bounds]
 
 
-def constraints_of(usage: Usage, bounds: Bounds) -> list[Constraint]:
-    scale = usage.tracked.scale
-    if not scale.count:
-        return []
+def constraints_of(limits: Sequence[Limit]) -> list[Constraint]:
     return [
-        Constraint(
-            usage.tracked,
-            account,
-            scale.deviation or abs(account.sign * scale.level - account.limit) or 1.0,
-        )
+        Constraint(usage.tracked, account)
+        for usage, bounds in limits
+        if usage.tracked.scale.count
         for account in usage.accounts_for(bounds)
     ]
 
 
-def _near_limits(value: float, accounts: list[Account]) -> float:
-    """While the values give no scale by which to know an outlier, the limits give one."""
-    reach = FIRST_VALUE_LIMIT * max((abs(each.limit) for each in accounts), default=0.0) or math.inf
-    return max(-reach, min(reach, value))
+def silent_arms(metric: TrackedMeans, objective: TrackedMeans) -> Positions:
+    """Those that have had many losses, and no value of the metric."""
+    return np.flatnonzero((metric.counts == 0) & (objective.heard >= PATIENCE))
+
+
+def _least(values: Floats) -> float:
+    return values.item(values.argmin()) if len(values) else 0.0
