@@ -4,7 +4,14 @@ import asyncio
 
 import pytest
 
-from examples import checkout_test, headline_test, learning_rate, model_routing, tune_classifier
+from examples import (
+    budget_router,
+    checkout_test,
+    headline_test,
+    learning_rate,
+    model_routing,
+    tune_classifier,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +29,15 @@ def test_routing_follows_the_best_model_through_an_outage_and_keeps_the_canary_s
     assert shares["recovered"]["large"] > 0.8
     assert 0.05 < shares["canary"]["canary"] < 0.14
     assert shares["released"]["canary"] > 0.7
+
+
+def test_the_router_spends_its_budget_on_whichever_model_buys_most():
+    launch, dearer, richer = budget_router.main().values()
+
+    assert [launch["cost"], dearer["cost"], richer["cost"]] == pytest.approx([1, 1, 3], rel=0.12)
+    assert launch["medium"] > 0.35
+    assert dearer["large"] > 2 * dearer.get("medium", 0)
+    assert richer["large"] > 0.45
 
 
 def test_the_best_headline_wins_although_its_clicks_are_slowest():
