@@ -34,9 +34,14 @@ class ServerPlayers:
 
     def learn(self, outcomes: Sequence[tuple[RunRound, Fields]]) -> None:
         self._client.feedback_batch(
-            cast(FeedbackRequest, self._address(*run_round) | outcome)
-            for run_round, outcome in outcomes
+            self._feedback(*run_round, outcome) for run_round, outcome in outcomes
         )
+
+    def _feedback(self, run: Run, round: int, outcome: Fields) -> FeedbackRequest:
+        request = self._address(run, round) | outcome
+        if run.algorithm.ignores_structure:  # Its problem was declared with none.
+            request.pop("metrics", None)
+        return cast(FeedbackRequest, request)
 
     def _address(self, run: Run, round: int) -> Fields:
         # The draw depends on the id, so a fixed one makes the run repeatable.
