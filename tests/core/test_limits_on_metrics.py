@@ -218,6 +218,25 @@ def test_an_arm_comes_back_after_its_outage(arm):
     assert router.spent == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("by", ["segment", "context"])
+def test_an_outage_is_left_and_ended_in_every_segment_and_context(by):
+    router = Router(algorithm="auto" if by == "segment" else "contextual")
+
+    def request():
+        kind = router.rng.choice("abcde")
+        return {by: kind if by == "segment" else {"kind": kind}}
+
+    router.request = request
+    router.play(2000)
+    router.errors["medium"] = 1.0
+    router.play(400)
+    assert router.play(2000)["medium"] < 0.1
+    router.errors["medium"] = 0.3
+    router.play(2000)
+    assert router.play(1000)["medium"] > 0.3
+
+
 def test_an_experiment_keeps_the_budget_and_its_shares():
     router = Router({"large": {"min_share": 0.1}, "medium": {}, "small": {}}, experiment={})
     router.play(400)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from regretless.learners.constraints import Bounds, Offer, TrackedMeans, Usage
+from regretless.learners.constraints import Bounds, Offer, TrackedMeans, Usage, constrained
 from regretless.learners.interface import NEW_ARM
 
 BOTH, BUDGET = np.arange(2), Bounds(at_most=1.0)
@@ -68,6 +68,18 @@ def test_a_surprising_value_is_charged_in_full_and_an_absurd_one_is_not():
 def test_a_slack_limit_earns_little_credit():
     usage = usage_after(Usage.empty(2), [0.1, 0.3] * 1000)
     assert 1 < usage.accounts[0].target < 1.01
+
+
+def test_a_fall_overrules_a_requests_own_estimate_only_for_a_while():
+    limits, local = [(usage_after(Usage.empty(2), [0.9, 1.1] * 50), BUDGET)], ([0, 0.3], [900, 900])
+
+    def share_of_fallen(objective):
+        plan = np.array([0.5, 0.5])
+        return constrained(plan, BOTH, limits, objective=objective, local=np.array(local))[0]
+
+    objective = tracked_after(TrackedMeans.empty(2), (0, 0.3), 1000)
+    assert share_of_fallen(tracked_after(objective, (1, 0.3), 60)) < 0.1
+    assert share_of_fallen(tracked_after(objective, (1, 0.3), 400)) > 0.9
 
 
 def test_what_is_known_follows_the_arms():

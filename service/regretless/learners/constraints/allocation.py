@@ -32,8 +32,9 @@ OPTIMISM = 0.5
 """In standard errors: how much better than its mean each arm is taken to be."""
 POOLED_COUNT = 10.0
 """A request's own estimate starts at the arm's overall mean, as firmly as this."""
-FALL = 0.5
-"""In deviations: an arm whose overall loss rose by more is taken to be failing everywhere."""
+FALL, FALL_COUNT = 0.5, 100
+"""An arm whose overall loss rose by so many deviations is taken to be failing everywhere, for so
+many of its outcomes. No longer, because it may only have been given harder requests."""
 OBJECTIVE_CHANCE_RATIO, METRIC_CHANCE_RATIO = 5.0, 1.5
 LEAST_SPENDING = 0.01
 """In deviations: what exploring may add to the least possible use, however tight the limit."""
@@ -99,15 +100,18 @@ def _could_break(
     """A plan that is outside the shares will be moved, perhaps to an arm that is over a limit."""
     if max(row.dot(plan) for row in rows) > 0:
         return True
-    is_moved = bool((_rounded_into(plan, lowest, highest) != plan).any())
-    return is_moved and max(row.max() for row in rows) > 0
+    is_moved = (lowest is not None and (plan < lowest).any()) or (
+        highest is not None and (plan > highest).any()
+    )
+    return bool(is_moved) and max(row.max() for row in rows) > 0
 
 
 def _rounded_into(shares: Floats, lowest: Floats | None, highest: Floats | None) -> Floats:
     """A share that rounding left just outside its bounds would have the plan made over again."""
-    if lowest is not None:
-        shares = np.maximum(shares, lowest)
-    return shares if highest is None else np.minimum(shares, highest)
+    if lowest is None and highest is None:
+        return shares
+    rounded = np.clip(shares, lowest, highest)
+    return rounded if can_sum_to_one(rounded, rounded) else shares
 
 
 def _towards_limits(
@@ -121,9 +125,7 @@ def _towards_limits(
     thrifty = normalised(Programme(use, rows, lowest, highest).shares())
     spare = [(max(0.0, -float(row.dot(thrifty))), over) for row, over in broken]
     kept = max(LEAST_PLAN, min(under / (under + over) for under, over in spare))
-    mixed = kept * plan + (1 - kept) * thrifty
-    rounded = _rounded_into(mixed, lowest, highest)
-    return rounded if can_sum_to_one(rounded, rounded) else mixed
+    return _rounded_into(kept * plan + (1 - kept) * thrifty, lowest, highest)
 
 
 def _overall_losses(objective: TrackedMeans) -> Floats:
@@ -140,7 +142,7 @@ def _local_losses(
     weights, departures = counts / (counts + POOLED_COUNT), means / objective.scale.deviation
     departures -= overall
     changes = objective.last_changes()
-    fallen = changes[0][eligible] > FALL if changes else False
+    fallen = ((changes[0] > FALL) & (objective.counts < FALL_COUNT))[eligible] if changes else False
     trusted = np.where(fallen, 0.0, weights)
     departures -= trusted.dot(departures) / (float(trusted.sum()) or 1.0)
     losses = overall + departures * np.where(departures > 0, weights, trusted)

@@ -17,6 +17,8 @@ from regretless.learners.interface import Floats, Positions, State
 
 PLAUSIBLE = 100.0
 """In multiples of the limit: a value up to this size is charged in full, however surprising."""
+LEAST_UNIT = 1e-3
+"""Of the distance from the limit. Values that differ only by rounding would upset the solver."""
 MOST_MISSED = 100.0
 """The most decisions with no value that one value stands for."""
 MOST_LEAD = 5000.0
@@ -49,7 +51,8 @@ class Constraint(NamedTuple):
     def unit(self) -> float:
         """The deviation of the values, or failing that, their distance from the limit."""
         scale, account = self.tracked.scale, self.account
-        return scale.deviation or abs(account.sign * scale.level - account.limit) or 1.0
+        distance = abs(account.sign * scale.level - account.limit)
+        return max(scale.deviation, LEAST_UNIT * distance) if scale.deviation else distance or 1.0
 
     def excess(self, target: float) -> Floats:
         """Each arm's mean less the target, in units. An arm with no value is on target."""
