@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from regretless_client.sim.budgets import BUDGETS
 from regretless_client.sim.environment import Environment
 from regretless_client.sim.experiments import EXPERIMENTS
 from regretless_client.sim.production import PRODUCTION
@@ -17,6 +18,7 @@ ENVIRONMENTS: Mapping[str, Environment] = {
     "corruption": Corruption(),
     "rps": RockPaperScissors(),
     **STRUCTURED,
+    **BUDGETS,
     **TUNING,
     **EXPERIMENTS,
     **SEGMENTS,
