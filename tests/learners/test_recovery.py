@@ -24,6 +24,7 @@ from tests.learners.tables import (
 from tests.support import play as loop
 
 BANDIT, CONTEXTUAL, BLEND, DUEL = "auto/bandit", "contextual/bandit", "auto/blend", "auto/duel"
+FULL = "auto/full"
 MONITORED = [BANDIT, CONTEXTUAL, "linear/bandit", "auto/slate", "auto/graph", "auto/switching"]
 ERROR_RATES = np.array([0.05, 0.25, 0.3, 0.35, 0.4])
 LATENCIES = np.array([200.0, 300.0, 330.0, 400.0, 420.0])
@@ -41,7 +42,7 @@ def in_batches(problem, table, eligible=lambda t: None):
     return episode.played
 
 
-@pytest.mark.parametrize("key", [*MONITORED, DUEL, BLEND])
+@pytest.mark.parametrize("key", [*MONITORED, DUEL, BLEND, FULL])
 @pytest.mark.parametrize("failure", ["errors", "timeouts"])
 def test_the_best_arm_loses_its_traffic_in_an_outage_and_leads_again_after_it(key, failure):
     if key == BLEND:
@@ -54,6 +55,29 @@ def test_the_best_arm_loses_its_traffic_in_an_outage_and_leads_again_after_it(ke
     assert first[700:1000].mean() > 0.6
     assert first[1400:1800].mean() < 0.2
     assert first[3500:].mean() > 0.6
+
+
+@pytest.mark.parametrize("key", MONITORED)
+def test_an_arm_regains_its_share_where_nothing_else_ever_fails(key):
+    table = np.zeros((3800, 3))
+    table[1000:1800, 0] = 1
+    first = in_batches(build(key, 3), table)[:, 0]
+    assert first[1400:1800].mean() < 0.15 < first[2800:].mean()
+
+
+@pytest.mark.parametrize("timeouts", [1.0, 0.3])
+def test_full_feedback_is_not_left_cautious_by_timeouts_that_came_late(timeouts):
+    table = waits(2300)
+    table[1000:1800, 0] += 5000 * coins([timeouts], 800)[:, 0]
+    assert in_batches(build(FULL, 5), table)[2200:, 0].mean() > 0.9
+
+
+def test_full_feedback_stays_cautious_when_spells_of_timeouts_keep_coming():
+    table, problem = np.tile([0.0, 1.0], (6000, 1)), build(FULL, 2)
+    is_down = np.arange(6000) % 300 >= 270
+    table[is_down, 0] = 100
+    first = in_batches(problem, table)[:, 0]
+    assert first[is_down].mean() < 0.25
 
 
 def test_an_arm_whose_clicks_stop_for_a_while_comes_back():
@@ -217,6 +241,35 @@ def test_a_change_is_reported_with_the_time_at_which_it_began():
     count, began = problem.learner.changes(problem.state)
     assert count == 1
     assert times[500] <= began <= times[503]
+
+
+def test_two_changes_in_quick_succession_are_both_reported():
+    table = noisy([0.1, 0.4, 0.7], 1200, 0.05)
+    table[500:, 0] += 1
+    table[580:, 1] += 1
+    assert changes(trained(build(BANDIT, 3), table)) == 2
+
+
+def test_a_rise_of_all_arms_that_lasts_is_not_ended_by_one_lucky_outcome():
+    table = coins(np.repeat([[0.002, 0.02, 0.02], [0.9, 0.99, 0.99]], 1500, axis=0))
+    problem = trained(build(BANDIT, 3), table)
+    assert problem.state.monitor.budget.restarted == 0
+    assert shares(problem)[0] > 0.8
+
+
+def test_an_arm_that_slows_down_by_degrees_is_probed_when_it_has_lost_the_lead():
+    means = np.tile([140.0, 250.0, 260.0, 300.0], (6000, 1))
+    means[1500:3500, 0] = np.linspace(140, 700, 2000)
+    for seed in range(4):
+        table = latencies(means, np.random.default_rng(seed)).losses
+        assert in_batches(build(BANDIT, 4, seed=seed), table)[5500:, 0].mean() > 0.8
+
+
+def test_clicks_on_a_level_that_jumps_are_not_taken_for_wins_of_different_sizes():
+    level = np.repeat([0.0, 0.875, 0.0, 0.875], [100, 150, 250, 500])
+    state = trained(build(BANDIT, 4), coins(np.add.outer(level, [0, 0.1, 0.1, 0.1]))).state
+    assert state.wins.counts.sum() > 10
+    assert state.wins.probes(state.monitor.records, state.scale) is None
 
 
 def test_many_arms_that_never_change_report_no_change():

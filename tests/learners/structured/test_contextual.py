@@ -7,6 +7,7 @@ from regretless.learners.common.vocabulary import MAX_COLUMNS, Vocabulary, terms
 from regretless.learners.structured.contextual import MAX_ARMS
 from tests.learners.tables import (
     build,
+    changes,
     import_round,
     noisy,
     play,
@@ -140,18 +141,12 @@ def test_an_arm_that_becomes_eligible_late_is_found_when_there_is_little_noise()
     assert shares(problem)[3] > 0.9
 
 
-BEST_ARM_PLAYED_TOO_EARLY = pytest.mark.xfail(
-    strict=True,
-    reason="In about one run in twelve, the best arm's first loss comes while the scale is still "
-    "being set. It is then underrated, and seldom tried again.",
-)
-
-
 @pytest.mark.parametrize(
-    ("world", "seed"), [(5, 5), (7, 1), pytest.param(7, 7, marks=BEST_ARM_PLAYED_TOO_EARLY)]
+    ("world", "seed"), [(5, 5), (7, 1), (7, 7), *zip(range(5), range(5), strict=True)]
 )
 def test_does_not_settle_for_the_second_best_when_there_is_little_noise(world, seed):
     means = np.random.default_rng(world).permutation(np.linspace(100, 300, 12))
     problem = build(CONTEXTUAL, 12, seed=seed)
-    play(problem, noisy(means, 2000, deviation=1))
+    play(problem, noisy(means, 600, deviation=1))
     assert shares(problem).argmax() == means.argmin()
+    assert changes(problem) == 0

@@ -23,7 +23,7 @@ from msgspec.structs import replace
 from regretless.learners.common.arm_means import ArmMeans
 from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.common.excess_losses import MAX_CORRECTION, ExcessLosses
-from regretless.learners.common.hybrid import hybrid_step, restarted
+from regretless.learners.common.hybrid import COUNT_KEPT, hybrid_step, restarted
 from regretless.learners.common.loss_scale import LossScale
 from regretless.learners.common.rare_wins import SHARE, RareWins
 from regretless.learners.common.recovery.monitor import Monitor
@@ -53,7 +53,7 @@ class AutoBanditState(ScaledState, frozen=True):
 
 
 def _from_v1(fields: StoredFields) -> StoredFields:
-    """Version 1 kept plain means of its own. What they added to the losses is added for good."""
+    """What version 1's plain means added to the losses, by its own constants, is added for good."""
     fields, (evidence, _) = without(scaled_state_from_v1(fields), "evidence", "recovery")
     estimates, (plain,) = without(evidence, "surprises")
     weighted, rounds = as_array(estimates["weighted"]), as_array(estimates["eligible_rounds"])
@@ -61,8 +61,9 @@ def _from_v1(fields: StoredFields) -> StoredFields:
     limit = 2.25 * deviation * np.sqrt(len(rounds) * rounds)
     added = np.clip(0.75 * (rounds * as_array(plain["means"]) - weighted), 0.0, limit)
     added -= (weighted + added).min() - weighted.min()  # The regret, and so β, stay as they were.
-    estimates |= {"weighted": weighted + added, "eligible_rounds": 0 * rounds}
-    return with_fields(fields, estimates=estimates, wins={"counts": 0 * rounds, "largest": 0.0})
+    estimates |= {"weighted": weighted + added, "eligible_rounds": 0 * rounds, "residuals": plain}
+    wins = {"counts": 0 * rounds, "mean": 0.0, "deviation": 0.0}
+    return with_fields(fields, estimates=estimates, wins=wins)
 
 
 class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
@@ -76,10 +77,8 @@ class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
     level_step_size = 0.035
 
     def start(self) -> AutoBanditState:
-        zeros = np.zeros_like(self.setup.prior)
-        return AutoBanditState(
-            *UNSCALED, ExcessLosses(zeros, zeros, 0.0), RareWins(zeros, 0.0), None
-        )
+        arms = len(self.setup.prior)
+        return AutoBanditState(*UNSCALED, ExcessLosses.empty(arms), RareWins.none(arms), None)
 
     def carried(self, state: AutoBanditState, origin: Positions) -> AutoBanditState:
         losses, beta, barrier = _objective(state)
@@ -102,7 +101,8 @@ class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
         probes = super().probes(state, context)
         if probes is None or state.monitor is None:
             return None
-        return probes + state.wins.probes(state.monitor.records, state.scale)
+        more = state.wins.probes(state.monitor.records, state.scale)
+        return probes if more is None else probes + more
 
     def update(self, state: AutoBanditState, round: Round, before: LossScale) -> AutoBanditState:
         arm, loss = round.observed[0], round.losses[0]
@@ -112,16 +112,17 @@ class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
             return replace(state, history=history)
         residual = before.residual(loss)
         weight = self._weight(state, arm, round.probabilities[0], residual)
-        return replace(
-            state,
-            estimates=state.estimates.after(round.eligible, arm, residual, weight),
-            wins=state.wins.after(arm, residual, state.monitor.records if state.monitor else None),
-        )
+        wins = state.wins
+        if state.monitor:
+            wins = wins.after(arm, before.level + residual, residual, state.monitor.records)
+        estimates = state.estimates.after(round.eligible, arm, residual, weight)
+        return replace(state, estimates=estimates, wins=wins)
 
     def restart(self, state: AutoBanditState, monitor: Monitor, shifts: Shifts) -> AutoBanditState:
-        losses, scale = restarted(state.scale, monitor)
-        estimates = ExcessLosses(losses, np.full_like(losses, scale.count), scale.count)
-        wins = replace(state.wins, largest=min(state.wins.largest, scale.max_residual))
+        (losses, scale), records = restarted(state.scale, monitor), monitor.records
+        residuals = ArmMeans(records.arms.capped(COUNT_KEPT).counts, records.excess())
+        estimates = ExcessLosses(losses, np.full_like(losses, scale.count), residuals, scale.count)
+        wins = RareWins.none(len(losses))
         return replace(state, scale=scale, estimates=estimates, wins=wins, history=None)
 
     def _weight(self, state: AutoBanditState, arm: int, chance: float, residual: float) -> float:
@@ -131,9 +132,11 @@ class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
         the learner would give the arm. And a win can be far larger than the barrier expects.
         """
         share, scale, estimates = self.setup.prior.item(arm), state.scale, state.estimates
+        if chance >= share:
+            return 1 / chance
         beta, barrier = _strengths(scale, estimates, 1)
-        if chance >= share or not (beta and barrier):
-            return 1 / max(chance, share)
+        if not (beta and barrier):
+            return 1 / share
         behind = estimates.weighted.item(arm) + estimates.regret()
         arms = len(self.setup.prior)
         correction = MAX_CORRECTION * scale.deviation * math.sqrt(arms * estimates.rounds)
@@ -146,11 +149,12 @@ class AutoBandit(ScaleFreeLearner[AutoBanditState, AutoOptions]):
 
 def _objective(state: AutoBanditState) -> tuple[Floats, float, float]:
     """The cumulative losses, and the strengths of the entropy and of the barrier."""
-    deviation, losses = state.scale.deviation, state.estimates.weighted
-    if state.monitor:
-        losses = state.estimates.corrected(state.monitor.records.excess(), deviation)
+    deviation = state.scale.deviation
     earlier, rounds = warm_start(state.history, deviation)
-    return losses + earlier, *_strengths(state.scale, state.estimates, rounds)
+    losses = state.estimates.corrected(deviation)
+    if state.history:
+        losses += earlier
+    return losses, *_strengths(state.scale, state.estimates, rounds)
 
 
 def _strengths(

@@ -8,6 +8,7 @@ So the plain mean may only add to an arm's loss, and only by an amount of the or
 import numpy as np
 
 from regretless.learners.common.arm_changes import carry
+from regretless.learners.common.arm_means import ArmMeans
 from regretless.learners.interface import Floats, Positions, State
 
 CORRECTION = 0.55
@@ -19,7 +20,12 @@ class ExcessLosses(State, frozen=True):
     weighted: Floats
     """Importance-weighted residuals, less the learner's own, over the arm's eligible rounds."""
     eligible_rounds: Floats
+    residuals: ArmMeans
     rounds: float
+
+    @staticmethod
+    def empty(arms: int) -> "ExcessLosses":
+        return ExcessLosses(np.zeros(arms), np.zeros(arms), ArmMeans.empty(arms), 0.0)
 
     def after(
         self, eligible: Positions, arm: int, residual: float, weight: float
@@ -29,21 +35,23 @@ class ExcessLosses(State, frozen=True):
             present = np.bincount(eligible, minlength=len(self.weighted)).astype(np.float64)
         weighted = self.weighted - residual * present
         weighted[arm] += residual * weight
-        return ExcessLosses(weighted, self.eligible_rounds + present, self.rounds + 1)
+        residuals = self.residuals.after(arm, residual)
+        return ExcessLosses(weighted, self.eligible_rounds + present, residuals, self.rounds + 1)
 
-    def corrected(self, means: Floats, deviation: float) -> Floats:
+    def corrected(self, deviation: float) -> Floats:
         """The importance-weighted estimate, raised part of the way to the plain means'."""
         rounds = self.eligible_rounds
         limit = np.sqrt(rounds) * (MAX_CORRECTION * deviation * len(rounds) ** 0.5)
-        towards = (rounds * means - self.weighted) * CORRECTION
+        towards = (rounds * self.residuals.means - self.weighted) * CORRECTION
         added: Floats = np.minimum(np.maximum(towards, 0.0), limit)
         return self.weighted + added
 
     def regret(self) -> float:
         """The learner's, against the best single arm."""
-        return -float(self.weighted.min())
+        return -self.weighted.item(self.weighted.argmin())
 
     def carried(self, origin: Positions, entry_loss: float) -> "ExcessLosses":
         """For a changed set of arms, with the new ones' losses at `entry_loss`."""
         weighted = carry(self.weighted, origin, entry_loss)
-        return ExcessLosses(weighted, carry(self.eligible_rounds, origin), self.rounds)
+        rounds = carry(self.eligible_rounds, origin)
+        return ExcessLosses(weighted, rounds, self.residuals.carried(origin), self.rounds)

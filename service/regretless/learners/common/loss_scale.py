@@ -73,6 +73,9 @@ class LossScale(State, frozen=True):
         ) * self.max_residual or math.inf
         return max(-limit, min(limit, loss - self.level))
 
+    def is_outlier(self, loss: float) -> bool:
+        return 0 < LIMIT_GROWTH * self.max_residual < abs(loss - self.level)
+
     def clipped(self, loss: float, times: int = 1) -> float:
         """The loss itself, moved towards the level if it is an outlier."""
         return self.level + self.residual(loss, times) if self.count else loss

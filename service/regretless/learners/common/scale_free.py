@@ -23,7 +23,7 @@ from regretless.learners.common.loss_scale import (
     loss_scale_from_v1,
 )
 from regretless.learners.common.recovery.level import Level
-from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.monitor import THIN_RECORD, Monitor
 from regretless.learners.common.recovery.records import Records
 from regretless.learners.common.recovery.revisions import Shifts
 from regretless.learners.common.recovery.verdicts import judge
@@ -62,6 +62,15 @@ class ScaledState(State, frozen=True):
 
     def down(self) -> list[int]:
         return self.monitor.down() if self.monitor else []
+
+    def has_record(self, arm: int) -> bool:
+        return self.monitor is not None and self.monitor.records.arms.counts.item(arm) > 0
+
+    def may_be_failing(self, arm: int, before: LossScale) -> bool:
+        """Whether the loss just seen may be a failure, as the first to differ from many may be."""
+        if before.count > THIN_RECORD and not before.max_residual:
+            return self.scale.level > before.level
+        return self.monitor is not None and self.monitor.is_failing(arm)
 
 
 S = TypeVar("S", bound=ScaledState)
@@ -108,6 +117,8 @@ class ScaleFreeLearner(Learner[S, O]):
         outcomes = [
             (arm, _clipped(state, arm, loss), chances.get(arm))
             for arm, loss in zip(round.observed, round.losses, strict=True)
+            # A record that began with a clipped loss would later seem to have changed.
+            if not state.scale.is_outlier(loss) or state.has_record(arm)
         ]
         if len(outcomes) > MOST_WATCHED:
             # A multiple of the golden ratio falls in step with no number of outcomes.

@@ -78,14 +78,14 @@ def _solve_tsallis(
     lowest = float(slopes.min())
     slopes -= lowest
     shift = beta / math.sqrt(mass) + barrier / mass  # Where the leader alone holds all the mass.
+    half = beta / 2
     for _ in range(MAX_STEPS):
         slope = slopes + shift
-        root = np.sqrt(beta * beta + 4 * barrier * slope)
-        sqrt_p = (beta + root) / (2 * slope)
-        p = sqrt_p * sqrt_p
-        total = float(p.sum())
+        root = np.sqrt(half * half + barrier * slope)
+        sqrt_p = (half + root) / slope
+        p, total = sqrt_p * sqrt_p, float(sqrt_p.dot(sqrt_p))
         if abs(total - mass) < TOLERANCE * mass:
             return p, least + (lowest - shift) * unit
         # Newton's method on total^−½, which is concave in the shift, so it never overshoots.
-        shift += total * (math.sqrt(total / mass) - 1) / float(p @ (sqrt_p / root))
+        shift += 2 * total * (math.sqrt(total / mass) - 1) / float(p.dot(sqrt_p / root))
     raise ArithmeticError(f"the Tsallis solver left a residual of {total - mass}")

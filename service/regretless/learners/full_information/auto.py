@@ -7,7 +7,8 @@
 Δ is the price paid so far for not being more cautious, and it has the units of the losses, so the
 learner is scale-free. After round t, a part 1/(t + 2)² of the weight is shared out as the prior is,
 so that no arm falls too far behind to lead again. Beating every single arm by Δ/2 is only possible
-when the best one has changed, and then Δ and t are halved.
+when the best one has changed, and then Δ and t are halved. What a spell of very large losses
+added to Δ is taken off again when it has ended.
 
 De Rooij, van Erven, Grünwald and Koolen (2014), "Follow the leader if you can, hedge if you must".
 Herbster and Warmuth (1998), "Tracking the best expert", for the fixed share.
@@ -17,7 +18,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from regretless.learners.common.arm_changes import carry, carry_losses
 from regretless.learners.common.auto_options import AutoOptions
@@ -26,6 +27,7 @@ from regretless.learners.common.experts import ExpertsLearner
 from regretless.learners.common.loss_scale import UNKNOWN_SPREAD, SpreadScale
 from regretless.learners.common.solvers import normalised, softmin, softmin_entry_loss
 from regretless.learners.common.upgrades import renamed, with_fields
+from regretless.learners.full_information.spells import NO_SPELLS, Spells
 from regretless.learners.interface import (
     Context,
     Floats,
@@ -49,13 +51,14 @@ class AutoFullState(State, frozen=True):
     changes: int
     led_since: int | None
     """The time at which the leader last changed."""
+    spells: Spells
 
 
 def _from_v1(fields: StoredFields) -> StoredFields:
     fields = renamed(fields, gap="mixability_gap", reach="scale")
     checked = fields.pop("reach_confirmed")
     fields["scale"] = {"max_spread": fields["scale"], "first_is_checked": checked}
-    return with_fields(fields, led_since=None)
+    return with_fields(fields, led_since=None, spells=asdict(NO_SPELLS))
 
 
 class AutoFull(ExpertsLearner[AutoFullState, AutoOptions]):
@@ -69,7 +72,7 @@ class AutoFull(ExpertsLearner[AutoFullState, AutoOptions]):
 
     def start(self) -> AutoFullState:
         zeros = np.zeros_like(self.setup.prior)
-        return AutoFullState(zeros, zeros, 0.0, 0.0, UNKNOWN_SPREAD, 0, None)
+        return AutoFullState(zeros, zeros, 0.0, 0.0, UNKNOWN_SPREAD, 0, None, NO_SPELLS)
 
     def adapt(self, state: AutoFullState, origin: Positions) -> AutoFullState:
         def entry_loss(losses: Floats, prior: Floats) -> float:
@@ -117,10 +120,14 @@ class AutoFull(ExpertsLearner[AutoFullState, AutoOptions]):
         since = state.led_since
         if since is None or totals.argmin() != state.losses.argmin():
             since = round.time
-        state = AutoFullState(totals, regrets, gap, state.rounds + 1, scale, state.changes, since)
+        spells, regret = state.spells, float(regrets[rivals].max())
+        if self.options.recover:
+            spells, gap = spells.after(float(losses.max()), gap, is_ahead=regret < 0)
+        rounds = state.rounds + 1
+        state = AutoFullState(totals, regrets, gap, rounds, scale, state.changes, since, spells)
         if not self.options.recover or self._rate(state) == math.inf:
             return state
-        if regrets[rivals].max() < -gap / 2:
+        if regret < -gap / 2:
             state = _forget_half(state)
         if round.note.numbers and len(rivals) > 2:
             return self._share_behind_leader(state, rivals)
@@ -181,6 +188,7 @@ def _rescaled(state: AutoFullState, factor: float) -> AutoFullState:
         regrets=state.regrets * factor,
         mixability_gap=state.mixability_gap * factor,
         changes=0,
+        spells=NO_SPELLS,
     )
 
 

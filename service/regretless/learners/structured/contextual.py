@@ -24,7 +24,7 @@ from pydantic import Field
 from regretless.learners.common.arm_changes import carry
 from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.common.loss_scale import LossScale
-from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.monitor import THIN_RECORD, Monitor
 from regretless.learners.common.recovery.revisions import Shifts
 from regretless.learners.common.scale_free import (
     UNSCALED,
@@ -55,6 +55,11 @@ LEVEL_STEP_SIZE = 0.03
 PRIOR_VARIANCE = 0.03
 DRIFT = 0.015
 """Each use of a weight adds about DRIFT / rounds to its variance, so that none ever freezes."""
+LEAST_PROBING = 0.3
+"""Of the usual, for a fallen arm. Its first failures may have made it seem to win nothing."""
+MOST_SHRINKAGE = 2.0
+"""In deviations of one arm's outcomes."""
+CHECK_INTERVAL = 8
 SHARED = -1
 """The column of the weights that all arms share."""
 
@@ -182,19 +187,21 @@ class Contextual(ScaleFreeLearner[ContextualState, ContextualOptions]):
         return self.solve(state, eligible, context)
 
     def probes(self, state: ContextualState, context: Context | None) -> Floats | None:
-        """An arm that is down is probed with the requests that it used to win."""
+        """An arm that is down is probed mostly with the requests that it used to win."""
         probes = super().probes(state, context)
         if probes is not None and (down := state.down()):
             former = self.solve(state, np.arange(len(probes)), context)
-            probes[down] *= former[down] * math.sqrt(len(probes))
+            probes[down] *= np.maximum(former[down] * math.sqrt(len(probes)), LEAST_PROBING)
         return probes
 
     def watched(self, state: ContextualState, round: Round) -> list[Watched]:
         """The loss without the context's effect, which leaves the arm's intercept and noise."""
-        [(arm, loss, probability)] = super().watched(state, round)
         columns, values = state.vocabulary.encode(state.vocabulary.flagged(terms(round.context)))
-        slopes = state.weights[1:, arm][columns] + state.weights[1:, SHARED][columns]
-        return [(arm, loss - float(slopes @ values), probability)]
+        effects = (values @ state.weights[columns + 1]).tolist()
+        return [
+            (arm, loss - effects[arm] - effects[SHARED], probability)
+            for arm, loss, probability in super().watched(state, round)
+        ]
 
     def restart(self, state: ContextualState, monitor: Monitor, shifts: Shifts) -> ContextualState:
         """The model is kept. The arms that changed get a new intercept, which is less certain."""
@@ -216,8 +223,10 @@ class Contextual(ScaleFreeLearner[ContextualState, ContextualOptions]):
 
     def update(self, state: ContextualState, round: Round, before: LossScale) -> ContextualState:
         arm, loss = round.observed[0], round.losses[0]
-        if state.monitor and state.monitor.is_failing(arm):
+        if state.may_be_failing(arm, before):
             return state  # Its failure would be blamed on the context.
+        if not state.tried[arm] and loss < before.level and before.is_outlier(loss):
+            return state  # Clipped, it would underrate the arm, which is now soon tried again.
         present = state.vocabulary.flagged(terms(round.context))
         state = _admit(state, present)
         if not state.tried[arm]:
@@ -237,6 +246,8 @@ class Contextual(ScaleFreeLearner[ContextualState, ContextualOptions]):
         gain /= 1 + (gain @ values).sum()
         weights.put(cells, weight + gain * error)
         variances.put(cells, variance * (1 - gain * values))
+        if state.monitor and vocabulary.rounds % CHECK_INTERVAL == 0:
+            weights[0, :SHARED] = _unshrunk(weights[0, :SHARED], state.monitor, arm)
         return replace(
             state,
             vocabulary=vocabulary,
@@ -252,6 +263,19 @@ def _inputs(vocabulary: Vocabulary, present: Terms) -> tuple[Positions, Floats]:
     """The model's rows for a context, the intercept first, and what multiplies each."""
     columns, values = vocabulary.encode(present)
     return np.concatenate(([0], columns + 1)), np.concatenate(([1.0], values))
+
+
+def _unshrunk(intercepts: Floats, monitor: Monitor, arm: int) -> Floats:
+    """No intercept far above what its plain mean says, measured from this arm's.
+
+    The prior suits gaps that are small beside the noise. With little noise it would hide the best.
+    """
+    records = monitor.records
+    counts, means = records.arms.counts, records.arms.means
+    if counts.item(arm) < THIN_RECORD or not monitor.is_calm:
+        return intercepts
+    limits = means + (intercepts[arm] - means[arm] + MOST_SHRINKAGE * records.deviation)
+    return np.where(counts > 0, np.minimum(intercepts, limits), intercepts)
 
 
 def _shifted(state: ContextualState, shifts: Shifts) -> ContextualState:

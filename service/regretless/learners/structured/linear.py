@@ -125,7 +125,7 @@ class Linear(ScaleFreeLearner[LinearState, AutoOptions]):
 
     def update(self, state: LinearState, round: Round, before: LossScale) -> LinearState:
         arm, loss, geometry = round.observed[0], round.losses[0], self._geometry
-        if state.monitor and state.monitor.is_failing(arm):
+        if state.may_be_failing(arm, before):
             return state  # Its failure would be blamed on every arm that is like it.
         slopes, widths = np.array(round.note.numbers[1:]).reshape(2, -1)
         offsets = geometry.scaled[round.eligible] - geometry.scaled[arm]

@@ -43,8 +43,6 @@ def after_alarm(monitor: Monitor, arm: int, run: Cusum) -> Monitor:
         alone = monitor.false_alarms.odds_alone(shift, size > DOWN, monitor.outcomes)
         odds = np.maximum(before, alone / arms)
         odds[arm] = 0.0
-    elif monitor.corrects_trial(run):
-        trial, odds = monitor.trial, before
     else:
         fallen = [fall.arm for fall in monitor.falls]
         odds[fallen] = before[fallen]

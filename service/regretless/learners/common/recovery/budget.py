@@ -2,6 +2,7 @@
 
 While the regret against the best single arm is above the order of √(NT), a restart waits until the
 learner is half as old again as at the last. An arm that flapped thus still comes back, later.
+Probes wait too, since they could lead to nothing, and would chase the changes as restarts do.
 """
 
 import math
@@ -27,18 +28,20 @@ class Budget(State, frozen=True):
     spent: float
     """The regret at the last restart."""
     restarted: int
-    """A count of outcomes."""
+    waits_until: int
+    """Both are counts of outcomes."""
 
     @staticmethod
     def empty(arms: int) -> "Budget":
-        return Budget(np.zeros(arms), np.zeros(arms), 0.0, 0.0, 0)
+        return Budget(np.zeros(arms), np.zeros(arms), 0.0, 0.0, 0, 0)
 
     def after(self, arm: int, residual: float, probability: float, outcomes: int) -> "Budget":
         regrets, errors = self.regrets.copy(), self.errors.copy()
         step = residual * (1 - importance_weight(probability, len(regrets), outcomes))
         regrets[arm] = regrets.item(arm) + step
         errors[arm] = math.hypot(errors.item(arm), step)
-        return Budget(regrets, errors, max(self.largest, abs(residual)), self.spent, self.restarted)
+        largest = max(self.largest, abs(residual))
+        return Budget(regrets, errors, largest, self.spent, self.restarted, self.waits_until)
 
     def after_restart(self, outcomes: int) -> "Budget | None":
         """None if it cannot be afforded."""
@@ -48,7 +51,10 @@ class Budget(State, frozen=True):
         # Regret since the last restart is no fault of restarting, and may be the reason for one.
         if min(regret, self.spent) > allowed and not is_spaced:
             return None
-        return replace(self, spent=regret, restarted=outcomes)
+        return replace(self, spent=regret, restarted=outcomes, waits_until=0)
+
+    def after_refusal(self) -> "Budget":
+        return replace(self, waits_until=int(SPACING * self.restarted))
 
     def carried(self, origin: Positions) -> "Budget":
         return replace(self, regrets=carry(self.regrets, origin), errors=carry(self.errors, origin))

@@ -69,5 +69,10 @@ class Challenges(State, frozen=True):
         """An arm whose odds differ starts a new challenge."""
         return Challenges(np.where(odds == self.odds, self.table, Challenges.at(odds).table))
 
+    def dismissed(self, arm: int) -> "Challenges":
+        table = self.table.copy()
+        table[:, arm] = 0.0
+        return Challenges(table)
+
     def carried(self, origin: Positions) -> "Challenges":
         return Challenges(np.where(origin == NEW_ARM, 0.0, self.table[:, origin]))

@@ -38,21 +38,29 @@ class Changes(State, frozen=True):
     count: int
     latest: int
     """When the last one began."""
-    pending: Change | None
+    pending: tuple[Change, ...]
+    """At most one for each arm, the oldest first."""
 
     def found(self, change: Change, is_return: bool) -> "Changes":
         """A fall that ends before it was reported is no change, and neither is its end."""
-        if is_return and self.pending and self.pending.arm == change.arm:
-            return replace(self, pending=None)
-        return replace(self, pending=change)
+        others = tuple(each for each in self.pending if each.arm != change.arm)
+        if is_return and len(others) < len(self.pending):
+            return replace(self, pending=others)
+        return replace(self, pending=(*others, change))
 
     def after(self, records: Records, outcomes: int) -> "Changes":
-        change = self.pending
-        if change is None or outcomes < change.found + HOLD:
-            return self
-        if change.is_beyond_doubt(records):
-            return Changes(self.count + 1, change.began, None)
-        return self if outcomes < change.found + PATIENCE else replace(self, pending=None)
+        """Settles one change at most, so that each is reported with its own time."""
+        for change in self.pending:
+            if outcomes < change.found + HOLD:
+                break
+            is_real = change.is_beyond_doubt(records)
+            if is_real or outcomes >= change.found + PATIENCE:
+                others = tuple(each for each in self.pending if each is not change)
+                if is_real:
+                    return Changes(self.count + 1, change.began, others)
+                return replace(self, pending=others)
+        return self
 
     def carried(self, origin: Positions) -> "Changes":
-        return replace(self, pending=self.pending and self.pending.carried(origin))
+        carried = (change.carried(origin) for change in self.pending)
+        return replace(self, pending=tuple(filter(None, carried)))

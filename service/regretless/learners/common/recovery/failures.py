@@ -29,7 +29,8 @@ class Onset(State, frozen=True):
 
     def restored(self, records: Records) -> Records:
         arms = records.arms.replaced(self.arm, self.count, self.mean)
-        return replace(records, arms=arms, deviation=min(self.deviation, records.deviation))
+        deviation = min(self.deviation or math.inf, records.deviation)  # Probes need a scale.
+        return replace(records, arms=arms, deviation=deviation)
 
 
 class Failures(State, frozen=True):

@@ -15,6 +15,8 @@ OUTLYING = 4.0
 """Times the median gap between the arms."""
 FORGOTTEN = 0.05
 """A fall is forgotten once no more of it is left than this many deviations."""
+SLIDE = 2000
+"""For so many outcomes it is kept even if the arm still leads, since it may fall further."""
 RETURN_HAZARD = 0.42
 SHORTEST = 50
 """The outcomes for which even a new outage is expected to last."""
@@ -31,17 +33,17 @@ class Fall(State, frozen=True):
     """If so, the arm is kept from the learner, and only probed."""
 
     @staticmethod
-    def measured(arm: int, former_mean: float, found: int, records: Records) -> "Fall | None":
-        """None unless the arm is behind both its former self and the arms being played."""
-        depth = records.arms.means.item(arm) - max(former_mean, records.played)
-        if depth <= FORGOTTEN * records.deviation:
-            return None
-        return Fall(arm, former_mean, found, depth > DOWN * records.deviation)
+    def measured(arm: int, former_mean: float, now: int, records: Records) -> "Fall | None":
+        return Fall(arm, former_mean, now, is_down=True).again(now, records)
 
-    def again(self, records: Records) -> "Fall | None":
-        """An arm that the learner has seen fall is never taken from it later."""
-        fall = Fall.measured(self.arm, self.former_mean, self.found, records)
-        return fall and replace(fall, is_down=fall.is_down and self.is_down)
+    def again(self, now: int, records: Records) -> "Fall | None":
+        """None if it is forgotten. An arm that the learner saw fall is never taken from it."""
+        mean = records.arms.means.item(self.arm)
+        depth = mean - max(self.former_mean, records.played)
+        left = mean - self.former_mean if now < self.found + SLIDE else depth
+        if left <= FORGOTTEN * records.deviation:
+            return None
+        return replace(self, is_down=self.is_down and depth > DOWN * records.deviation)
 
     def hazard(self, outcomes: int) -> float:
         """Of returning. The longer an outage has lasted, the longer it is likely to last."""

@@ -6,9 +6,9 @@ from regretless.learners.common.recovery.evidence import NO_RUN, Cusum, likeliho
 from regretless.learners.interface import State
 
 STEP_SIZE = 0.04
-SHIFT = 0.24
+SHIFT = 0.22
 """The size of shift to look for, in deviations."""
-THRESHOLD = math.exp(10.2)
+THRESHOLD = math.exp(10)
 
 
 class Level(State, frozen=True):

@@ -1,6 +1,7 @@
 """What is known of every arm: how an outcome adds to it, and which arms it says to probe."""
 
 import math
+import sys
 
 import numpy as np
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from regretless.learners.common.recovery.budget import Budget
 from regretless.learners.common.recovery.challenges import Challenges
 from regretless.learners.common.recovery.changes import Changes
-from regretless.learners.common.recovery.evidence import Cusum, likelihood_ratio
+from regretless.learners.common.recovery.evidence import likelihood_ratio
 from regretless.learners.common.recovery.failures import Failures
 from regretless.learners.common.recovery.falls import DOWN, Fall
 from regretless.learners.common.recovery.level import Level
@@ -66,12 +67,17 @@ class Monitor(State, frozen=True):
             improvements=0,
             false_alarms=FalseAlarms(0.0, 0.0, 0),
             budget=Budget.empty(arms),
-            changes=Changes(0, 0, None),
+            changes=Changes(0, 0, ()),
         )
 
     @property
     def arms(self) -> int:
         return len(self.failures.ratios)
+
+    @property
+    def is_calm(self) -> bool:
+        """Whether the level stands still, so that the records can be trusted."""
+        return not self.trial and abs(self.level.now - self.level.usual) < self.records.deviation
 
     def carried(self, origin: Positions) -> "Monitor":
         return replace(
@@ -105,17 +111,11 @@ class Monitor(State, frozen=True):
             return self.level.usual - trial.level > DOWN * self.records.deviation
         return self.failures.is_failing(arm)
 
-    def corrects_trial(self, run: Cusum) -> bool:
-        """Whether a run of lower losses shows only that the trial's rise was a little overrated."""
-        if self.trial is None or not run.count:
-            return False
-        return 0 < -run.total / run.count < (self.level.usual - self.trial.level) / 3
-
     def probes(self) -> Floats:
         """Each arm's share of probes: its odds, times what it may gain over what it costs."""
         records = self.records
         least_gain = IMPROVEMENT * records.deviation
-        if least_gain < 1e-300:
+        if least_gain < 1e-300 or self.outcomes < self.budget.waits_until:
             return np.zeros(self.arms)
         costs = np.maximum(records.excess(), 0.0)
         gains: Floats | float = least_gain
@@ -127,12 +127,7 @@ class Monitor(State, frozen=True):
 
     def hoped_shift(self, arm: int) -> float:
         """How much better than its record the arm is if its challenge is right, in deviations."""
-        records = self.records
-        mean, deviation = self._challenged(arm)
-        shift = max(mean - records.played, 0.0) + IMPROVEMENT * records.deviation
-        if self.trial or self.falls:
-            shift = max(shift, mean - self._hopes().item(arm))
-        return min(shift / deviation, 1e6) if deviation else 0.0
+        return self._shift(arm, *self._challenged(arm))
 
     def after(self, arm: int, loss: float, probability: float | None, time: int) -> "Monitor":
         """`probability` is None for an arm that was seen but not chosen."""
@@ -144,9 +139,11 @@ class Monitor(State, frozen=True):
         ratio = 0.0
         if not self._is_incumbent(arm, probability, is_likely):
             record, noise = self._challenged(arm)
-            shift, error = self.hoped_shift(arm), (record - value) / (noise or math.inf)
-            # A failure that is only less bad than the last is no sign of a return.
-            ratio = likelihood_ratio(shift, error if is_up or error > shift / 2 else 0.0)
+            shift, error = self._shift(arm, record, noise), (record - value) / (noise or math.inf)
+            # A loss that is only a little lower is no sign of a return, or of not having risen.
+            if error < shift / 2 and (self.trial or not is_up):
+                error = min(error, 0.0) if is_up else 0.0
+            ratio = likelihood_ratio(shift, error)
         challenges = self.challenges.after(*self._hazards(), (arm, value, time), ratio)
 
         if self.trial:
@@ -159,9 +156,11 @@ class Monitor(State, frozen=True):
             watched = 0.0 if is_likely else deviation
             count = records.arms.counts.item(arm)
             level = level.after(loss - mean, count / (count + 1), watched, time)
-        if is_up and deviation:
+        if is_up and (deviation or records.arms.counts.item(arm) > THIN_RECORD):
+            # After losses that never varied, any higher one is as strong a sign as can be.
             usual = self.level.usual
-            failures = failures.after(arm, (loss - mean - usual) / deviation, time, records, usual)
+            error = (loss - mean - usual) / (deviation or sys.float_info.min)
+            failures = failures.after(arm, error, time, records, usual)
         if probability is not None and probability < 1:
             budget = budget.after(arm, value - records.played, probability, self.outcomes)
         is_typical = sets_level and not self.is_failing(arm)
@@ -188,6 +187,12 @@ class Monitor(State, frozen=True):
             # The trial's own outcomes would soon swamp such a record, and hide the difference.
             return self.trial.before.means.item(arm), max(deviation, 1.4 * self.records.deviation)
         return mean, deviation
+
+    def _shift(self, arm: int, mean: float, deviation: float) -> float:
+        shift = max(mean - self.records.played, 0.0) + IMPROVEMENT * self.records.deviation
+        if self.trial or self.falls:
+            shift = max(shift, mean - self._hopes().item(arm))
+        return min(shift / deviation, 1e6) if deviation else 0.0
 
     def _is_incumbent(self, arm: int, probability: float | None, is_likely: bool) -> bool:
         """An arm with most of the traffic sets the level itself, and has nothing to challenge."""

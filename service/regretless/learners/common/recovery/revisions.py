@@ -59,6 +59,22 @@ def after_challenge(monitor: Monitor, arm: int) -> tuple[Monitor, Shifts]:
     return monitor, shifts
 
 
+def after_outvoted(monitor: Monitor, arm: int) -> Monitor | None:
+    """If an arm only seems not to have risen because its record was too high, correct that."""
+    if not (trial := monitor.trial) or monitor.fall_of(arm):
+        return None
+    rise = monitor.level.usual - trial.level
+    if not trial.is_outvoted(arm, rise, [fall.arm for fall in monitor.falls]):
+        return None
+    record = arm, trial.since.counts.item(arm), trial.since.means.item(arm) - rise
+    return replace(
+        monitor,
+        records=replace(monitor.records, arms=monitor.records.arms.replaced(*record)),
+        trial=replace(trial, before=trial.before.replaced(*record)),
+        challenges=monitor.challenges.dismissed(arm),
+    )
+
+
 def reopened_trial(monitor: Monitor, arm: int) -> Trial | None:
     """The closed trial, if the arm only seems to have improved because it never rose."""
     if not (trial := monitor.closed_trial) or trial.suspect == arm:
@@ -87,7 +103,10 @@ def after_outage_of_all(monitor: Monitor, arm: int, loss: float) -> tuple[Monito
     trial, records = outage_of_all(monitor), monitor.records
     if trial is None or monitor.outcomes < trial.found + SHORTEST_OUTAGE:
         return None
-    is_over = loss - records.expected(arm)[0] < (monitor.level.usual + trial.level) / 2
+    level, rise = monitor.level, monitor.level.usual - trial.level
+    # One low loss may be luck, so the running level must be well on its way down too.
+    is_low = loss - records.expected(arm)[0] < level.usual - rise / 2
+    is_over = is_low and level.now < level.usual - 0.3 * rise
     if not (is_over and (budget := monitor.budget.after_restart(monitor.outcomes))):
         return None
     records = replace(records, deviation=trial.deviation, recent_deviation=trial.deviation)
@@ -104,7 +123,7 @@ def revised(monitor: Monitor, means: ArmMeans, former: dict[int, float]) -> tupl
     found = {
         arm: Fall.measured(arm, mean, monitor.outcomes, records) for arm, mean in former.items()
     }
-    found |= {fall.arm: fall.again(records) for fall in monitor.falls}
+    found |= {fall.arm: fall.again(monitor.outcomes, records) for fall in monitor.falls}
     fresh = replace(
         monitor,
         level=Level.at(monitor.level.now, monitor.level.count),

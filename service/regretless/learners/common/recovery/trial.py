@@ -9,9 +9,9 @@ from regretless.learners.common.arm_changes import new_position
 from regretless.learners.common.arm_means import ArmMeans
 from regretless.learners.interface import Floats, Positions, State
 
-PRIOR_ODDS = 1.9
+PRIOR_ODDS = 2.4
 """That the arm rose alone."""
-BACKOFF = 4.0
+BACKOFF = 3.0
 """How much each false alarm lowers the log odds of later alarms of its size."""
 SHARP_RETRIALS = 2
 """The trial of a sharp rise is short, so this many false alarms lower nothing."""
@@ -19,6 +19,8 @@ MEMORY = 20_000
 """The outcomes over which a false alarm is forgotten."""
 CHANGED = (-1.7, 6.0)
 """A fall or a rise of so many standard errors shows that another arm has changed as well."""
+CLEAR_LEAD = 0.3
+"""Over the suspect, as a part of its rise."""
 
 
 class Trial(State, frozen=True):
@@ -36,6 +38,14 @@ class Trial(State, frozen=True):
 
     def after(self, arm: int, loss: float) -> "Trial":
         return replace(self, since=self.since.after(arm, loss - self.level))
+
+    def is_outvoted(self, arm: int, rise: float, fallen: list[int]) -> bool:
+        """Whether the arm is hardly better than the suspect, and most of the others rose too."""
+        voters = self.since.counts > 0
+        voters[[self.suspect, *fallen]] = False
+        have_risen = (self.since.means - self.before.means)[voters] > rise / 2
+        lead = self.since.means.item(self.suspect) - self.since.means.item(arm)
+        return lead < CLEAR_LEAD * rise and 2 * int(have_risen.sum()) > len(have_risen)
 
     def verdict(self, deviations: Floats) -> tuple[ArmMeans, list[int]]:
         """Given that the level stood still: each arm's record, and which arms changed."""

@@ -1,6 +1,5 @@
 """Acting on what the monitor knows: confirming a change, raising an alarm, or ending a trial."""
 
-import numpy as np
 from msgspec.structs import replace
 
 from regretless.learners.common.recovery.alarms import REFUTED, after_alarm, after_failure
@@ -10,6 +9,7 @@ from regretless.learners.common.recovery.revisions import (
     Shifts,
     after_challenge,
     after_outage_of_all,
+    after_outvoted,
     outage_of_all,
     reopened_trial,
     revised,
@@ -26,12 +26,14 @@ def judge(monitor: Monitor, arm: int, loss: float, time: int) -> tuple[Monitor, 
     """After this outcome was recorded. Shifts, even empty ones, tell the learner to restart."""
     records, level, odds = monitor.records, monitor.level, monitor.challenges.odds
     if odds.item(arm) > CONFIRMED and _is_confirmed(monitor, arm):
+        if corrected := after_outvoted(monitor, arm):
+            return corrected, None
         if budget := monitor.budget.after_restart(monitor.outcomes):
             return after_challenge(replace(monitor, budget=budget), arm)
-        others = odds * (np.arange(len(odds)) != arm)
-        return replace(monitor, challenges=monitor.challenges.with_odds(others)), None
+        challenges, budget = monitor.challenges.dismissed(arm), monitor.budget.after_refusal()
+        return replace(monitor, challenges=challenges, budget=budget), None
     if fall := monitor.fall_of(arm):
-        now = fall.again(records)
+        now = fall.again(monitor.outcomes, records)
         is_up_again = fall.is_down and not (now and now.is_down)
         if is_up_again and (budget := monitor.budget.after_restart(monitor.outcomes)):
             return revised(replace(monitor, budget=budget), records.arms, {})
@@ -56,8 +58,7 @@ def judge(monitor: Monitor, arm: int, loss: float, time: int) -> tuple[Monitor, 
 
 def _is_confirmed(monitor: Monitor, arm: int) -> bool:
     has_fallen = monitor.fall_of(arm) is not None
-    run = monitor.level.fall
-    if run.ratio > LEVEL_FALLING and not (has_fallen or monitor.corrects_trial(run)):
+    if monitor.level.fall.ratio > LEVEL_FALLING and not has_fallen:
         return False
     if outage_of_all(monitor) and not (monitor.trial or has_fallen or reopened_trial(monitor, arm)):
         return False
