@@ -12,6 +12,8 @@ Where levels are alike, a segment that does badly on the parent's best arm is th
 once. Where they are not, only its trials of the other arms count.
 """
 
+import math
+
 import numpy as np
 from msgspec import Struct
 
@@ -45,15 +47,16 @@ class Census(State, frozen=True):
     """What all segments together say about λ, τ and π."""
 
     log_likelihoods: Floats
+    segments: int
 
     @staticmethod
     def empty() -> "Census":
-        return Census(np.zeros((len(LEVEL_SPREADS), *_PRIOR.shape)))
+        return Census(np.zeros((len(LEVEL_SPREADS), *_PRIOR.shape)), 0)
 
     def updated(self, old: Floats | None, new: Floats) -> "Census":
         """With one segment's `Comparison.evidence` in place of what it last gave."""
         added = _mixed(new) if old is None else _mixed(new) - _mixed(old)
-        return Census(self.log_likelihoods + added)
+        return Census(self.log_likelihoods + added, self.segments + (old is None))
 
     def beliefs(self) -> tuple[Floats, float]:
         """The log of the chance that a segment has each τ, and the likely λ."""
@@ -136,11 +139,15 @@ class Comparison(Struct, frozen=True):
         """The log-likelihood of the segment's outcomes, for each λ and τ."""
         return self._fit(LEVEL_SPREADS[:, None])[0]
 
-    def departures(self, eligible: Positions) -> Floats:
-        """Roughly, each eligible arm's chance that the segment differs and has it as its best."""
+    def departures(self, eligible: Positions, suspicion: float) -> Floats:
+        """Roughly, each eligible arm's chance that the segment differs and has it as its best.
+
+        `suspicion` multiplies the odds that it differs.
+        """
         expected = self.expected
         logs, levels, precisions = self._fit(expected.level_spread)
         logs += expected.log_chances
+        logs[0] -= math.log(suspicion)
         chances = normalised(np.exp(logs - logs.max()))
 
         trust = self.weights * self.variances

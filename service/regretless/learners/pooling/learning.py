@@ -19,6 +19,7 @@ from regretless.learners.pooling.playing import (
     is_on_trial,
     outlook_of,
     parent_plan,
+    suspicion,
 )
 from regretless.learners.pooling.states import Departures, Pool, Pooled, Tie
 
@@ -187,7 +188,7 @@ def _reviewed(learner: AutoBandit, pooled: Pooled, eligible: Positions) -> Poole
     if factor != 1 or own.count >= SETTLED_COUNT:
         tie = replace(tie, gauge=replace(tie.gauge, stretch=factor))
 
-    chances = comparison.departures(eligible)
+    chances = comparison.departures(eligible, suspicion(tie, pool))
     shared = parent_plan(learner, parent, outlook, eligible)
     moved = departing(shared, chances, outlook.usual_plan[eligible])[0] - shared
     distance, dissent = float(abs(moved).sum()) / 2, pool.dissent.copy()

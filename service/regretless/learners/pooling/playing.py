@@ -4,6 +4,7 @@ A segment that has departed for long hands over to its own learner, which is the
 world is not as the model says. So does one that has most of the traffic, or an outage of its own.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from regretless.learners.pooling.states import Outlook, Pool, Pooled, Tie
 
 HANDOVER = 3000.0
 """The outcomes after which a segment that has departed is half in its own learner's hands."""
+SUSPICION = 400.0
+"""With a share s of the traffic among k segments, the odds of differing grow by SUSPICION · s/k."""
 NEGLIGIBLE = 0.01
 """A smaller part for the segment's own learner is not worth solving for."""
 LONGEST_REVIEW_INTERVAL = 32
@@ -40,7 +43,7 @@ def plan(
     if kept and pooled.pool.outcomes < kept.expires and len(eligible) == len(kept.shares):
         chances = kept.shares
     elif comparison := compared(outlook.expected, Effects.of(state, len(outlook.plan)), tie):
-        chances = comparison.departures(eligible)
+        chances = comparison.departures(eligible, suspicion(tie, pooled.pool))
     else:
         chances = np.zeros(len(eligible))
     shares, departed = departing(shared, chances, outlook.usual_plan[eligible])
@@ -88,6 +91,11 @@ def is_on_trial(state: AutoBanditState) -> bool:
 
 def is_majority(tie: Tie, pool: Pool) -> bool:
     return 2 * tie.outcomes > pool.outcomes
+
+
+def suspicion(tie: Tie, pool: Pool) -> float:
+    """One of a few large segments has little to gain from the others, and much to lose."""
+    return 1 + SUSPICION * tie.outcomes / (pool.outcomes * pool.census.segments or math.inf)
 
 
 def parent_plan(
