@@ -50,7 +50,8 @@ def everywhere(arm):
 def test_countries_with_one_winner_find_it_together(problem, late):
     apart = Problem(problem.http).create(ARMS, pool_segments=False)
     together, alone = (play(each, everywhere("b"), 400, late=late) for each in (problem, apart))
-    assert sum(together[300:]) > 80 > sum(alone[300:])
+    assert sum(together[300:]) > 85
+    assert together.count(False) < 0.7 * alone.count(False)
     assert shares(problem, "new")["b"] > 0.8
     assert shares(problem)["b"] > 0.8
     assert shares(apart, "new")["b"] == pytest.approx(1 / 3)

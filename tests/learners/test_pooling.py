@@ -53,6 +53,14 @@ def teach_history(segments, rows):
         segments.learn(segment, Round(segments.everyone, [arm], None, [arm], [loss], count=count))
 
 
+def change_arms(segments, origin):
+    origin, learner = np.array(origin), auto(len(origin))
+    segments.learner, segments.parent = learner, learner.adapt(segments.parent, origin)
+    segments.pool = segments.pool.carried(origin)
+    segments.ties = {name: tie.carried(origin) for name, tie in segments.ties.items()}
+    segments.states = {name: learner.adapt(each, origin) for name, each in segments.states.items()}
+
+
 def test_only_the_default_for_bandits_pools():
     learner = auto(3)
     assert pooling.can_pool(learner)
@@ -198,11 +206,7 @@ def test_segments_share_the_best_of_the_arms_that_they_may_use():
 def test_an_added_arm_is_found_by_all_and_a_removed_one_is_forgotten():
     segments, _ = played(episode_of([[0.8, 0.5, 0.8]] * 20, 1500))
     teach_history(segments, [("segment-1", arm, 0.5, 3) for arm in range(3)])
-    origin, learner = np.array([1, 2, NEW_ARM, NEW_ARM]), auto(4)
-    segments.learner, segments.parent = learner, learner.adapt(segments.parent, origin)
-    segments.pool = segments.pool.carried(origin)
-    segments.ties = {name: tie.carried(origin) for name, tie in segments.ties.items()}
-    segments.states = {name: learner.adapt(each, origin) for name, each in segments.states.items()}
+    change_arms(segments, [1, 2, NEW_ARM, NEW_ARM])
     assert segments.plan("segment-2").argmax() == 0
     chosen = play(segments, episode_of([[0.5, 0.8, 0.8, 0.2]] * 20, 1500), range(1500), 2, 0, BATCH)
     assert np.mean(chosen[750:] == 3) > 0.85
@@ -214,6 +218,32 @@ def test_a_parent_that_has_learned_alone_starts_every_segment():
     segments.parent = alone.state(None)
     chosen = play(segments, episode_of([[0.2, 0.5, 0.5]] * 10, 500), range(500), 2)
     assert np.mean(chosen == 0) > 0.85
+
+
+@pytest.mark.parametrize("rate", [0.3, 0.03])
+def test_segments_of_one_outcome_each_teach_the_parent_in_full(rate):
+    episode = episode_of([[1 - rate, 1 - 3 * rate, 1 - rate]], 2000)
+    episode.ranks = np.arange(2000)
+    segments, chosen = played(episode)
+    assert np.mean(chosen[1000:] == 1) > 0.8
+    assert segments.parent.scale.deviation == pytest.approx(np.sqrt(3 * rate - 9 * rate**2), 0.25)
+
+
+def test_the_parent_follows_newcomers_that_take_over_and_the_old_segment_keeps_its_winner():
+    segments, _ = played(episode_of([[0.3, 0.6, 0.6]], 2000))
+    episode = episode_of([[0.6, 0.6, 0.3]] * 4, 2500)
+    episode.ranks += 1
+    play(segments, episode, range(2500), 2, 0, BATCH)
+    assert segments.pool.outlook.plan[2] > 0.9
+    assert segments.plan("segment-1")[0] > 0.9
+
+
+def test_a_segment_whose_every_tried_arm_is_removed_still_plans():
+    segments, _ = played(episode_of([[0.8, 0.5, 0.8]] * 3, 200))
+    for loss in 0.0, 1.0, 0.0:
+        segments.learn("one arm", Round(segments.everyone, [0], [0.3], [0], [loss]))
+    change_arms(segments, [1, 2])
+    assert segments.plan("one arm")[0] > 0.5
 
 
 def test_segments_that_learned_alone_keep_their_winners():

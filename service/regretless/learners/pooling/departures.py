@@ -99,6 +99,7 @@ class Comparison(Struct, frozen=True):
     """A segment's outcomes against the expectation. The tables have a row for each τ."""
 
     expected: Expectation
+    counts: Floats
     means: Floats
     """Before the segment's own outcomes."""
     variances: Floats
@@ -127,6 +128,7 @@ class Comparison(Struct, frozen=True):
         noise = max(0.0, 1 / level_count - 1 / (own.count or 1)) if level_count else FARTHEST
         return Comparison(
             expected,
+            counts,
             theirs - cancelled,
             variances,
             errors + cancelled,

@@ -13,13 +13,13 @@ from regretless.learners.pooling.gauge import UNGAUGED, Gauge
 from regretless.learners.pooling.playing import (
     LONGEST_REVIEW_INTERVAL,
     caught_up,
+    chances_of,
     compared,
     departing,
     is_majority,
     is_on_trial,
     outlook_of,
     parent_plan,
-    suspicion,
 )
 from regretless.learners.pooling.states import Departures, Pool, Pooled, Tie
 
@@ -29,11 +29,12 @@ OUTVOTED = 0.6
 """When the dissent for an arm passes this, a segment that plays it gives the parent its learner."""
 DISSENT_MEMORY, LARGEST_VOTE = 1000.0, 0.4
 """In outcomes; and the most that one review can weigh."""
+TEACHERS_STEP_SIZE = 0.05
 STALE = 1 / 8
 """A segment is reviewed, and the outlook renewed, when its outcomes have grown by this part."""
 LONGEST_OUTLOOK_INTERVAL = 8
-FIRST_COUNTED = 4
-"""A segment with fewer outcomes cannot tell its level from its arms, and is not in the census."""
+FIRST_REVIEW = 4
+"""A segment with fewer outcomes cannot tell its level from its arms."""
 SETTLED_COUNT = 30
 """With fewer outcomes than this, a restarted segment keeps the scale that it had."""
 
@@ -65,7 +66,11 @@ def learn(learner: Learner[Any, Any], pooled: Pooled, round: Round) -> Pooled:
     state = learner.learn(state, round)
     teach = _taught_history if round.probabilities is None else _taught
     parent, tie = teach(learner, before, state, round)
-    pool = _with_changes(learner, before, parent, state, round)
+    pool = before.pool
+    if parent is not before.parent:
+        teachers = pool.teachers + TEACHERS_STEP_SIZE * (tie.outcomes - pool.teachers)
+        pool = replace(pool, teachers=teachers)
+    pool = _with_changes(learner, before, Pooled(parent, pool, state, tie), round)
 
     # Plans must follow the parent closely in a trial, and reviews would mistake its probes.
     is_urgent = pool.restarts != tie.restarts or is_on_trial(parent)
@@ -74,7 +79,9 @@ def learn(learner: Learner[Any, Any], pooled: Pooled, round: Round) -> Pooled:
     after = Pooled(parent, pool, state, tie)
     if is_urgent or round.probabilities is None:  # Half-imported history would mislead as well.
         return after
-    is_due = _is_due(tie.reviewed, tie.outcomes, LONGEST_REVIEW_INTERVAL)
+    is_due = tie.outcomes >= FIRST_REVIEW and _is_due(
+        tie.reviewed, tie.outcomes, LONGEST_REVIEW_INTERVAL
+    )
     return _reviewed(learner, after, round.eligible) if is_due else after
 
 
@@ -151,16 +158,10 @@ def _taught_history(
     return parent, replace(tie, history=given, departures=None)
 
 
-def _with_changes(
-    learner: AutoBandit,
-    before: Pooled,
-    parent: AutoBanditState,
-    state: AutoBanditState,
-    round: Round,
-) -> Pool:
+def _with_changes(learner: AutoBandit, before: Pooled, after: Pooled, round: Round) -> Pool:
     """The pool, with any change that the round has shown to the parent or to the segment."""
-    pool = before.pool
-    for earlier, later in (before.parent, parent), (before.state, state):
+    parent, pool = after.parent, after.pool
+    for earlier, later in (before.parent, parent), (before.state, after.state):
         if (found := learner.changes(later))[0] > learner.changes(earlier)[0]:
             pool = replace(pool, reported=pool.reported.after(found[1], round.time))
             break
@@ -168,7 +169,7 @@ def _with_changes(
         return pool
     if _began_with_outlier(before.parent, parent, round):
         return pool.with_new_parent()
-    return replace(pool, restarts=pool.restarts + 1)
+    return replace(pool, restarts=pool.restarts + 1, witnesses=pool.teachers)
 
 
 def _reviewed(learner: AutoBandit, pooled: Pooled, eligible: Positions) -> Pooled:
@@ -180,15 +181,13 @@ def _reviewed(learner: AutoBandit, pooled: Pooled, eligible: Positions) -> Poole
     own, expected = Effects.of(state, len(outlook.plan)), outlook.expected
     if not (comparison := compared(expected, own, tie)):
         return pooled
-    if own.count >= FIRST_COUNTED:
-        evidence = comparison.evidence()
-        pool = replace(pool, census=pool.census.updated(tie.evidence, evidence))
-        tie = replace(tie, evidence=evidence)
+    evidence = comparison.evidence()
+    pool = replace(pool, census=pool.census.updated(tie.evidence, evidence))
     factor = stretch(own, expected.deviation, expected.unit)
     if factor != 1 or own.count >= SETTLED_COUNT:
         tie = replace(tie, gauge=replace(tie.gauge, stretch=factor))
 
-    chances = comparison.departures(eligible, suspicion(tie, pool))
+    chances = chances_of(comparison, tie, pool, outlook, eligible)
     shared = parent_plan(learner, parent, outlook, eligible)
     moved = departing(shared, chances, outlook.usual_plan[eligible])[0] - shared
     distance, dissent = float(abs(moved).sum()) / 2, pool.dissent.copy()
@@ -197,6 +196,7 @@ def _reviewed(learner: AutoBandit, pooled: Pooled, eligible: Positions) -> Poole
     is_kept = len(eligible) == len(outlook.plan)
     tie = replace(
         tie,
+        evidence=evidence,
         departures=Departures(chances, pool.outcomes * (1 + STALE)) if is_kept else None,
         reviewed=tie.outcomes,
         distance=distance,

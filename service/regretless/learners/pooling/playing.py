@@ -21,6 +21,10 @@ HANDOVER = 3000.0
 """The outcomes after which a segment that has departed is half in its own learner's hands."""
 SUSPICION = 400.0
 """With a share s of the traffic among k segments, the odds of differing grow by SUSPICION · s/k."""
+FAIR_TRIALS = 2.0
+"""With so many outcomes of the parent's best arm, a segment may depart half way."""
+SENIORITY = 8.0
+"""A change shown by segments this many times younger may be only their arrival."""
 NEGLIGIBLE = 0.01
 """A smaller part for the segment's own learner is not worth solving for."""
 LONGEST_REVIEW_INTERVAL = 32
@@ -43,7 +47,7 @@ def plan(
     if kept and pooled.pool.outcomes < kept.expires and len(eligible) == len(kept.shares):
         chances = kept.shares
     elif comparison := compared(outlook.expected, Effects.of(state, len(outlook.plan)), tie):
-        chances = comparison.departures(eligible, suspicion(tie, pooled.pool))
+        chances = chances_of(comparison, tie, pooled.pool, outlook, eligible)
     else:
         chances = np.zeros(len(eligible))
     shares, departed = departing(shared, chances, outlook.usual_plan[eligible])
@@ -77,11 +81,13 @@ def caught_up(learner: AutoBandit, pooled: Pooled) -> tuple[AutoBanditState, Tie
         return state, Tie.new(Effects.of(state, len(learner.setup.prior)).count, pool.restarts)
     if tie.restarts == pool.restarts:
         return state, tie
-    if tie.restarts < pool.replaced:
+    if tie.restarts >= pool.replaced and (
+        tie.has_left or tie.suspect is not None or is_majority(tie, pool)
+    ):
+        return state, replace(tie, restarts=pool.restarts, history=None, departures=None)
+    if tie.restarts < pool.replaced or tie.outcomes > SENIORITY * pool.witnesses:
         fresh, due = Tie.new(tie.outcomes, pool.restarts), tie.outcomes - LONGEST_REVIEW_INTERVAL
         return state, replace(fresh, evidence=tie.evidence, reviewed=max(due, 0.0))
-    if tie.has_left or tie.suspect is not None or is_majority(tie, pool):
-        return state, replace(tie, restarts=pool.restarts, history=None, departures=None)
     return learner.start(), Tie.new(0.0, pool.restarts, tie.gauge)
 
 
@@ -93,11 +99,6 @@ def is_majority(tie: Tie, pool: Pool) -> bool:
     return 2 * tie.outcomes > pool.outcomes
 
 
-def suspicion(tie: Tie, pool: Pool) -> float:
-    """One of a few large segments has little to gain from the others, and much to lose."""
-    return 1 + SUSPICION * tie.outcomes / (pool.outcomes * pool.census.segments or math.inf)
-
-
 def parent_plan(
     learner: AutoBandit, parent: AutoBanditState, outlook: Outlook, eligible: Positions
 ) -> Floats:
@@ -107,11 +108,23 @@ def parent_plan(
 
 
 def compared(expected: Expectation, own: Effects, tie: Tie) -> Comparison | None:
-    """None while the parent has no scale to compare by."""
-    if not expected.unit:
+    """None while there is nothing to compare, or no scale to compare by."""
+    if not (own.count and expected.unit):
         return None
     factor = stretch(own, expected.deviation, expected.unit)
     return Comparison.of(expected, own, factor, tie.gauge.offset, tie.gauge.count)
+
+
+def chances_of(
+    comparison: Comparison, tie: Tie, pool: Pool, outlook: Outlook, eligible: Positions
+) -> Floats:
+    """The share of the segment's plan that each eligible arm may take from the parent."""
+    # One of a few large segments has little to gain from the others, and much to lose.
+    weight = tie.outcomes / (pool.outcomes * pool.census.segments or math.inf)
+    # Or one unlucky outcome could keep it from the parent's best arm for good.
+    trials = comparison.counts.item(eligible[outlook.usual_plan[eligible].argmax()])
+    freedom = 1 - 1 / (1 + (trials / FAIR_TRIALS) ** 2)
+    return comparison.departures(eligible, 1 + SUSPICION * weight) * freedom
 
 
 def departing(shared: Floats, chances: Floats, usual_plan: Floats) -> tuple[Floats, float]:

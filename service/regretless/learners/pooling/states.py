@@ -45,6 +45,10 @@ class Pool(State, frozen=True):
     """Of the parent."""
     replaced: int
     """The last restart that replaced a wrong parent, and so was no change in the world."""
+    teachers: float
+    """The mean outcomes of the segments that taught the parent of late."""
+    witnesses: float
+    """The same at its last restart."""
     dissent: Floats
     """By how much recent traffic has played each arm more than the parent would have."""
     census: Census
@@ -53,7 +57,7 @@ class Pool(State, frozen=True):
 
     @staticmethod
     def empty(arms: int) -> "Pool":
-        return Pool(0.0, 0, 0, np.zeros(arms), Census.empty(), Reported(0, 0, 0), None)
+        return Pool(0.0, 0, 0, 0.0, 0.0, np.zeros(arms), Census.empty(), Reported(0, 0, 0), None)
 
     def carried(self, origin: Positions) -> "Pool":
         return replace(self, dissent=carry(self.dissent, origin), outlook=None)
