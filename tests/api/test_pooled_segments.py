@@ -136,5 +136,6 @@ def test_a_parent_from_before_pooling_was_off_does_no_harm(problem):
     apart = [shares(problem, each) for each in few]
     ok(problem.patch(pool_segments=True))
     assert [shares(problem, each) for each in few] == apart
+    assert shares(problem, "new")["a"] == pytest.approx(1 / 3)
     assert sum(play(problem, dict.fromkeys(few, "c"), 200, seed=2)) > 170
     assert shares(problem, "new")["c"] > 0.6

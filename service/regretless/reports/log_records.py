@@ -57,6 +57,7 @@ def _settings_of(problem: Problem) -> Record:
             named["value"] = Raw(arm.value)
     settings: Record = msgspec.to_builtins(problem.settings)
     settings.pop("experiment_run", None)
+    settings.pop("pooling_run", None)
     if problem.settings.experiment:
         settings["experiment"]["control"] = control_of(problem).name
     settings["pool_segments"] = problem.settings.pool_segments

@@ -88,6 +88,8 @@ class Settings(_Stored, frozen=True):
     choose: int | None = None
     switching_cost: float | None = None
     pool_segments: bool = False
+    pooling_run: int = 0
+    """How often pooling has been turned off. What was pooled before that is stale."""
     metrics: dict[str, MetricSettings] = {}
     experiment: Experiment | None = None
     experiment_run: ExperimentRun = ExperimentRun()

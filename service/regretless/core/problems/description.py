@@ -85,7 +85,7 @@ def summarise(name: str, settings: Settings, segments: int) -> ProblemSummary:
     fields["algorithm"] = algorithms.briefly(settings)
     if experiment := settings.experiment:
         fields["experiment"] = ExperimentDescription(*msgspec.structs.astuple(experiment))
-    del fields["experiment_run"]
+    del fields["experiment_run"], fields["pooling_run"]
     return ProblemSummary(name=name, kind=kind_of(settings).name, segments=segments, **fields)
 
 

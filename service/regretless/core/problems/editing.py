@@ -118,6 +118,8 @@ def _finish(
     validation.check(settings, roster)
     if request.pool_segments is None and (is_new or "pool_segments" in request.model_fields_set):
         settings = replace(settings, pool_segments=validation.can_pool_segments(settings, roster))
+    if start.settings.pool_segments and not settings.pool_segments:
+        settings = replace(settings, pooling_run=settings.pooling_run + 1)
     seed = request.seed
     secret = start.secret if seed is None else sha256(str(seed).encode()).hexdigest()
     return replace(start, settings=settings, roster=roster, secret=secret)

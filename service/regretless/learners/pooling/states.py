@@ -12,6 +12,9 @@ from regretless.learners.interface import Floats, Positions, State
 from regretless.learners.pooling.departures import Census, Expectation
 from regretless.learners.pooling.gauge import UNGAUGED, Gauge
 
+RESTARTS_PER_RUN = 2**32
+"""Restarts are numbered on from one run to the next, so that a tie need not name its run."""
+
 
 class Outlook(State, frozen=True):
     """What every segment's plan needs of the parent, worked out once for all of them."""
@@ -40,6 +43,8 @@ class Reported(State, frozen=True):
 class Pool(State, frozen=True):
     """What all segments share, beside the parent. Its size does not depend on their number."""
 
+    run: int
+    """Its number among the problem's pools. A new one begins when pooling is turned on again."""
     outcomes: float
     restarts: int
     """Of the parent."""
@@ -56,8 +61,13 @@ class Pool(State, frozen=True):
     outlook: Outlook | None
 
     @staticmethod
-    def empty(arms: int) -> "Pool":
-        return Pool(0.0, 0, 0, 0.0, 0.0, np.zeros(arms), Census.empty(), Reported(0, 0, 0), None)
+    def empty(arms: int, run: int = 0) -> "Pool":
+        restarts, reported = run * RESTARTS_PER_RUN, Reported(0, 0, 0)
+        return Pool(run, 0.0, restarts, 0, 0.0, 0.0, np.zeros(arms), Census.empty(), reported, None)
+
+    def has(self, tie: "Tie") -> bool:
+        """Whether the tie was made in this pool, and not an earlier one."""
+        return tie.restarts // RESTARTS_PER_RUN == self.run
 
     def carried(self, origin: Positions) -> "Pool":
         return replace(self, dissent=carry(self.dissent, origin), outlook=None)
