@@ -7,6 +7,8 @@ commands always make the same transactions.
 from collections.abc import Iterable, Iterator
 
 from regretless.core.limits import KB, MB
+from regretless.core.problems.problem import Problem
+from regretless.core.unit_of_work import Changeset
 
 TRANSACTION = 1_600
 """The most in one transaction: under a tenth of a second."""
@@ -57,6 +59,12 @@ class Meter:
     @property
     def has_room(self) -> bool:
         return self.done < self.limit
+
+
+def of_states(problem: Problem, change: Changeset) -> float:
+    """What a change's new states took, beyond one ordinary round of learning."""
+    extra = problem.learner.extra_work(change.segment.state) if change.segment else 0.0
+    return LEARNING * (extra + len(change.shared))
 
 
 def bytes_each(rows: int) -> int:

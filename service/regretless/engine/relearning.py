@@ -137,7 +137,7 @@ def _teach(
         assert change.segment, "a change that teaches has a segment"
         for name, taught in ((decision.segment, change.segment), *change.shared.items()):
             work.put_next_segment(problem, name, taught)
-        work.meter.done += costs.LEARNING * len(change.shared)
+        work.meter.done += costs.of_states(problem, change)
         relearn.learned += change.segment.learned - segment.learned
 
 

@@ -128,7 +128,7 @@ class DatabaseUnitOfWork(UnitOfWork):
         if change.result is not None:
             outcomes = len(change.result[1].observations)
             self.meter.done += costs.LEARNING + outcomes / costs.OUTCOMES_PER_UNIT
-        self.meter.done += costs.LEARNING * len(change.shared)
+        self.meter.done += costs.of_states(problem, change)
         UnitOfWork.apply(self, problem, change)
         if problem.definition.is_rebuilding and (change.result or change.answers_foregone):
             self.relearns.enqueue(problem, change.decision, *change.decision.read())

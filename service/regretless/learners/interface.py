@@ -215,6 +215,10 @@ class Learner(ABC, Generic[S, O]):
         """Roughly what the state takes to store, by which the engine bounds a transaction."""
         return 120 * len(self.setup.prior)
 
+    def extra_work(self, state: S) -> float:
+        """How many ordinary rounds' time it took besides to reach this state, as a refit may."""
+        return 0.0
+
     def changes(self, state: S) -> tuple[int, int]:
         """How often the learner has found the world changed, and the time the last change began."""
         return 0, 0
