@@ -70,6 +70,13 @@ def test_a_slack_limit_earns_little_credit():
     assert 1 < usage.accounts[0].target < 1.01
 
 
+def test_underspending_earns_much_credit_only_where_requests_rule_out_arms():
+    values = [0.1, 1.3] * 1000
+    assert usage_after(Usage.empty(2), values).accounts[0].target < 1.04
+    restricted = OFFER._replace(eligible=BOTH[:1])
+    assert usage_after(Usage.empty(2), values, restricted).accounts[0].target > 1.2
+
+
 def test_a_fall_overrules_a_requests_own_estimate_only_for_a_while():
     limits, local = [(usage_after(Usage.empty(2), [0.9, 1.1] * 50), BUDGET)], ([0, 0.3], [900, 900])
 

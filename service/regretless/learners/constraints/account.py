@@ -18,7 +18,9 @@ REPAYMENT = 2000.0
 """The number of decisions over which a debt is repaid."""
 LEEWAY = 0.03
 """In deviations: how far the target may always move from the limit."""
-CREDIT_PER_DEMAND = 2.0
+CREDIT_PER_DEMAND, RESTRICTED_CREDIT_PER_DEMAND = 0.1, 4.0
+"""Credit is kept small, or a spree would follow any lean spell. There is more room for it when
+requests rule out arms, since what those cannot use is for the others."""
 RESTRICTION_STEP_SIZE = 0.002
 USUAL_PRICE, HIGHEST_PRICE = 0.2, 100.0
 
@@ -26,16 +28,21 @@ USUAL_PRICE, HIGHEST_PRICE = 0.2, 100.0
 class Restriction(State, frozen=True):
     """Recent means, over requests, of what their eligible arms force on them."""
 
+    share: float
+    """Of the requests that rule out some arm."""
     premium: float
     """How much more the least of their arms uses than the least of all."""
     forced_share: float
     """Of the requests for which that is over the limit."""
     forced_excess: float
 
-    def after(self, least: float, least_eligible: float) -> "Restriction":
-        """Both are less the limit."""
+    def after(self, least: float, least_eligible: float | None) -> "Restriction":
+        """Both are less the limit. The second is None if every arm was eligible."""
+        is_restricted = least_eligible is not None
+        least_eligible = least if least_eligible is None else least_eligible
         is_forced, step = least_eligible > max(0.0, least), RESTRICTION_STEP_SIZE
         return Restriction(
+            self.share + (is_restricted - self.share) * step,
             self.premium + (max(0.0, least_eligible - least) - self.premium) * step,
             self.forced_share + (is_forced - self.forced_share) * step,
             self.forced_excess + (is_forced * least_eligible - self.forced_excess) * step,
@@ -58,7 +65,7 @@ class Account(State, frozen=True):
 
     @staticmethod
     def opened(sign: float, limit: float) -> "Account":
-        return Account(sign, limit, 0.0, 0.0, 0.0, Restriction(0.0, 0.0, 0.0))
+        return Account(sign, limit, 0.0, 0.0, 0.0, Restriction(0.0, 0.0, 0.0, 0.0))
 
     @property
     def target(self) -> float:
@@ -77,12 +84,12 @@ class Account(State, frozen=True):
         return USUAL_PRICE * math.expm1(part * math.log1p(HIGHEST_PRICE / USUAL_PRICE))
 
     def charged(
-        self, excess: float, played: float, least: float, least_eligible: float, unit: float
+        self, excess: float, played: float, least: float, least_eligible: float | None, unit: float
     ) -> "Account":
         """`played` is the played arm's mean. It and the least means are less the limit."""
         demand = self.demand + (max(0.0, played) - self.demand) / REPAYMENT
-        # Credit needs demand, or a limit that had been slack would begin with a spree.
-        most_credit = REPAYMENT * (LEEWAY * unit + CREDIT_PER_DEMAND * demand)
+        room = CREDIT_PER_DEMAND + RESTRICTED_CREDIT_PER_DEMAND * self.restriction.share
+        most_credit = REPAYMENT * (LEEWAY * unit + room * demand)
         debt = max(self.debt + excess, -most_credit)
         restriction = self.restriction.after(least, least_eligible)
         return Account(self.sign, self.limit, debt, demand, max(0.0, -least), restriction)

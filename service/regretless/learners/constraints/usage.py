@@ -64,7 +64,7 @@ class Constraint(NamedTuple):
         account, unit = self.account, self.unit
         means = self.excess(account.limit)
         served = means if len(offer.served) == len(means) else means[offer.served]
-        least = least_eligible = _least(served) * unit
+        least, least_eligible = _least(served) * unit, None
         if len(offer.eligible) < len(served):
             least_eligible = _least(means[offer.eligible]) * unit
         played = means.item(arm) * unit
