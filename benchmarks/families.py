@@ -1,4 +1,4 @@
-"""Worlds that each seed draws anew. None of these families was used to tune a learner."""
+"""Worlds that each seed draws anew. They check what was tuned on the fixed worlds."""
 
 import numpy as np
 

@@ -150,4 +150,4 @@ def test_slots_earn_nearly_the_best_possible():
 def test_slots_whose_losses_never_differ_are_alike():
     for residual in [1e-120, *np.linspace(-1, 1, 101).tolist()]:
         effects = SlotEffects.empty(3).after([(slot, 0.3 + slot, residual, 0) for slot in range(3)])
-        assert [each.tolist() for each in effects.slots()] == [[0, 0, 0], [1, 1, 1], [0, 1, 2]]
+        assert [each.tolist() for each in effects.slots] == [[0, 0, 0], [1, 1, 1], [0, 1, 2]]

@@ -9,6 +9,7 @@ way, the further a slot's mean is from it, the more it matters which arm is ther
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ class Slots(NamedTuple):
         return adjusted - residual
 
 
-class SlotEffects(State, frozen=True):
+class SlotEffects(State, frozen=True, dict=True):
     sums: Floats
     """A row for each slot: of the weights, their squares, and the weighted terms of `after`."""
     pages: int
@@ -69,7 +70,9 @@ class SlotEffects(State, frozen=True):
             added[slot] = w, w * w, w * r, w * r * r, w * r * r * r, w * by_rank
         return SlotEffects(self.sums * kept + added, self.pages + 1)
 
+    @cached_property
     def slots(self) -> Slots:
+        """Kept, because a plan and the next outcome both need it."""
         count = len(self.sums)
         weight, _, first, second, third, _ = self.sums.sum(axis=0).tolist()
         if count == 1 or not weight:

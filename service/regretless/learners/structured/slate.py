@@ -129,7 +129,7 @@ class SlateFtrl(HybridLearner[SlateState]):
         return replace(state, losses=losses, last_place_residual=average)
 
     def _slots(self, state: SlateState) -> Slots:
-        return state.slot_effects.slots() if state.slot_effects else Slots.alike(self.setup.choose)
+        return state.slot_effects.slots if state.slot_effects else Slots.alike(self.setup.choose)
 
     def _slot_effects_after(self, state: SlateState, round: Round) -> SlotEffects:
         assert round.probabilities is not None
