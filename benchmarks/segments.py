@@ -77,7 +77,7 @@ def main() -> None:
     parser.add_argument("worlds", nargs="*", help=f"any of {', '.join(WORLDS)}")
     parser.add_argument("--others", action="store_true", help="the worlds beyond the twelve")
     parser.add_argument("--cost", action="store_true", help="measure CPU time in place of regret")
-    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=100_000)
     parser.add_argument("--delay", type=int, default=0, help="of feedback, in decisions")
