@@ -188,9 +188,15 @@ def test_an_outage_in_one_segment_moves_only_that_one(failure, noise):
     assert segments.changes() == 2
 
 
-def test_small_segments_follow_a_reversal():
-    episode = replace(SEGMENTS["segments-reversal"], segments=100).start(8000, 1, "bandit")
-    assert np.mean(played(episode)[1][6500:] == 4) > 0.8
+def test_small_segments_follow_a_reversal_about_as_soon_as_one_learner():
+    def total(kind):
+        world = replace(SEGMENTS["segments-reversal"], segments=100)
+        episodes = [world.start(8000, seed, "bandit") for seed in (1, 2, 3)]
+        for episode in episodes:
+            played(episode, kind=kind)
+        return sum(map(regret, episodes))
+
+    assert total(Together) < 1.5 * total(OneLearner)
 
 
 def test_segments_share_the_best_of_the_arms_that_they_may_use():
