@@ -18,23 +18,30 @@ from msgspec.structs import replace
 from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.interface import Floats, Setup, State
 from regretless.learners.parameters.box import Box
-from regretless.learners.parameters.model import Batch, Model, moved_point
-from regretless.learners.parameters.recovery import Recovery
+from regretless.learners.parameters.model import FIRST_FIT, SETTLED, YOUNG, Model
+from regretless.learners.parameters.recovery import PROOF, Earlier, kept
 from regretless.learners.parameters.search import Proposal, blind_proposal, next_proposal
-from regretless.learners.parameters.sites import CAPACITY
+from regretless.learners.parameters.watch import WILD, Alarm, Watch, may_be_a_burst, without_repeats
 from regretless.learners.points import Estimates, Move, PointLearner, Trial
 
-LARGEST_BATCH, AGE_PER_BATCH = 24, 20
+LARGEST_BATCH, AGE_PER_BATCH = 32, 16
+LONGEST_WAIT = 32
+"""The trials by which a batch may be held back, to see whether wild losses go on."""
 
 
 class TuningState(State, frozen=True):
     model: Model
     proposal: Proposal
-    recovery: Recovery
+    watch: Watch
+    earlier: tuple[Earlier, ...]
+    proof: float
+    """What it took to restore the model, or 0 if it is new."""
     waiting: Floats
     """A row for each trial of the next batch: its point, its loss and its time."""
     seed: int
     """Of the next candidates."""
+    changes: int
+    last_change: int
 
 
 class Tuning(PointLearner[TuningState, AutoOptions]):
@@ -49,74 +56,109 @@ class Tuning(PointLearner[TuningState, AutoOptions]):
 
     def start(self) -> TuningState:
         box = self._box
-        proposal = blind_proposal(box, box.start, 0, np.random.default_rng(0))
+        proposal = blind_proposal(box, box.start, 0, 0.0, np.random.default_rng(0))
         waiting = np.empty((0, box.size + 2))
-        return TuningState(Model.blank(box, box.start), proposal, Recovery.quiet(), waiting, 1)
+        return TuningState(Model.blank(box), proposal, Watch.quiet(), (), 0.0, waiting, 1, 0, 0)
 
     def propose(self, state: TuningState) -> tuple[Floats, Floats]:
-        points, probabilities = state.proposal.points, state.proposal.probabilities
-        if (probe := state.recovery.probe) is None:
-            return points, probabilities
-        share = probe.share(state.model.age)
-        points = np.concatenate([points, probe.point[None]])
-        return points, np.concatenate([probabilities * (1 - share), [share]])
+        model, proposal = state.model, state.proposal
+        points, probabilities = proposal.points, proposal.probabilities
+        for earlier in state.earlier:
+            if share := earlier.share(model, proposal):
+                points = np.concatenate([points, earlier.point[None]])
+                probabilities = np.concatenate([probabilities * (1 - share), [share]])
+        return points, probabilities
 
     def recommend(self, state: TuningState) -> Floats:
-        return (state.recovery.set_aside or state.proposal).best
+        return state.proposal.best
 
     def update(self, state: TuningState, trial: Trial) -> TuningState:
         rows = np.concatenate([state.waiting, [[*trial.point.tolist(), trial.loss, trial.time]]])
-        if len(rows) < min(1 + state.model.age // AGE_PER_BATCH, LARGEST_BATCH):
+        size = min(1 + state.model.age // AGE_PER_BATCH, LARGEST_BATCH)
+        if len(rows) < size and not _is_urgent(state, rows[:, -2]):
             return replace(state, waiting=rows)
-        state, rows = replace(state, waiting=rows[:0]), rows[self._box.is_near(rows[:, :-2])]
+        box, model, waiting = self._box, state.model, rows
+        state, rows = replace(state, waiting=rows[:0]), rows[box.is_near(rows[:, :-2])]
         if not len(rows):
             return state
         points, losses, times = rows[:, :-2], rows[:, -2], rows[:, -1]
-        errors = losses - state.model.expected(self._box, points)
-        return self._learned(state, Batch(points, losses, times, errors))
+        errors = losses - model.expected(box, points)
+        level, levels = model.levels(errors)
+        errors -= levels
+
+        if self.options.recover and model.age >= FIRST_FIT:
+            stake, is_calm = state.proposal.stake, model.overrates_noise(losses)
+            errors *= model.trust(points)
+            watch = state.watch.after(errors, times, model.deviation, stake, is_calm)
+            if isinstance(watch, Alarm):
+                return self._restarted(state, watch, points, errors)
+            sizes = abs(errors) / model.deviation
+            if len(waiting) < size + LONGEST_WAIT and may_be_a_burst(sizes):
+                # Whether the recommendation fails too tells an outage from a cliff.
+                return replace(state, waiting=waiting, proposal=state.proposal.only_best())
+            state, is_kept = replace(state, watch=watch), without_repeats(sizes)
+            points, losses, levels = points[is_kept], losses[is_kept], levels[is_kept]
+        state = replace(state, earlier=tuple(each.after(points, losses) for each in state.earlier))
+        for earlier in state.earlier:
+            if earlier.evidence >= earlier.proof:
+                return self._restored(state, earlier, int(times[0]))
+        model = model.learned(box, points, losses - levels, level)
+        return self._fitted(state, model, state.proposal.best, state.proposal.guess)
 
     def move(self, state: TuningState, move: Move) -> TuningState:
-        """Only the trusted model is kept."""
+        """Models that were set aside are dropped."""
         box = self._box
-        model = (state.recovery.set_aside or state).model.moved(box, move)
-        best = moved_point(self.recommend(state), box, move)
-        if not len(model.sites.means):
-            model = Model.blank(box, box.start)
-        points = move.points(state.waiting[:, :-2])
+        best, points = box.moved(state.proposal.best, move), move.points(state.waiting[:, :-2])
         waiting = np.hstack([points, state.waiting[:, -2:]])[box.is_near(points)]
-        recovery = Recovery.quiet(model.level.now, *self.changes(state))
-        return self._fitted(replace(state, recovery=recovery, waiting=waiting), model, best, best)
+        state = replace(state, watch=Watch.quiet(), earlier=(), proof=0.0, waiting=waiting)
+        return self._fitted(state, state.model.moved(box, move), best, best)
 
     def estimate(self, state: TuningState, points: Floats) -> Estimates | None:
-        return (state.recovery.set_aside or state).model.estimate(self._box, points)
+        return state.model.estimate(self._box, points)
 
     def changes(self, state: TuningState) -> tuple[int, int]:
-        return state.recovery.changes, state.recovery.last_change
+        return state.changes, state.last_change
 
     def state_bytes(self, state: TuningState) -> int:
-        sites = len(state.model.sites.means) + CAPACITY * len(state.recovery.earlier)
-        return 8 * (self._box.size + 4) * (sites + len(state.proposal.points) + len(state.waiting))
+        models = state.model, *(each.model for each in state.earlier)
+        rows = sum(len(model.sites.means) for model in models) + len(state.waiting)
+        return 8 * (self._box.size + 4) * (rows + len(state.proposal.points))
 
-    def _learned(self, state: TuningState, batch: Batch) -> TuningState:
-        box, model, proposal, recovery = self._box, state.model, state.proposal, state.recovery
-        if self.options.recover:
-            recovery = recovery.after(box, model, proposal, batch)
-        if alarm := recovery.alarm():
-            # The batch is dropped, because the change may have come in the middle of it.
-            recovery = recovery.restarted(box, model, proposal, alarm.began)
-            model = Model.blank(box, origin := proposal.best)
-            return self._fitted(replace(state, recovery=recovery), model, origin, origin)
-        recovery, winner = recovery.judged()
-        state = replace(state, recovery=recovery)
-        if winner:
-            return self._fitted(state, winner.model, winner.best, winner.best)
-        return self._fitted(state, model.learned(box, batch), proposal.best, proposal.guess)
+    def _restarted(
+        self, state: TuningState, alarm: Alarm, points: Floats, errors: Floats
+    ) -> TuningState:
+        """The batch is not learned, because the change may have come in the middle of it."""
+        box, earlier, best = self._box, state.earlier, state.proposal.best
+        if alarm.is_rise and state.model.age >= SETTLED:
+            proof = max(PROOF, 2 * state.proof * (state.watch.count < YOUNG))
+            earlier = kept(Earlier.of(box, state.model, points, errors, proof), earlier)
+        # A second calm would mean that the noise belongs to a place, which the search has left.
+        watch = Watch.quiet(None if alarm.is_calm else 0)
+        state = replace(state, watch=watch, earlier=earlier, proof=0.0)
+        state = replace(state, changes=state.changes + 1, last_change=alarm.began)
+        return self._fitted(state, Model.blank(box), best, best)
+
+    def _restored(self, state: TuningState, earlier: Earlier, time: int) -> TuningState:
+        # Soon after an alarm, this is the same event.
+        if state.watch.count >= YOUNG:
+            state = replace(state, changes=state.changes + 1, last_change=time)
+        others = tuple(each for each in state.earlier if each is not earlier)
+        state = replace(state, watch=Watch.quiet(), earlier=others, proof=earlier.proof)
+        return self._fitted(state, earlier.model, earlier.point, earlier.point)
 
     def _fitted(self, state: TuningState, model: Model, best: Floats, guess: Floats) -> TuningState:
         rng = np.random.default_rng(state.seed)
         model, surface = model.fitted(self._box)
         if surface:
-            proposal = next_proposal(surface, best, guess, rng)
+            proposal = next_proposal(surface, best, guess, model.level.is_moving, rng)
         else:
-            proposal = blind_proposal(self._box, model.origin, model.age, rng)
+            loss = model.expected(self._box, best[None]).item()
+            proposal = blind_proposal(self._box, best, model.age, loss, rng)
         return replace(state, model=model, proposal=proposal, seed=state.seed + 1)
+
+
+def _is_urgent(state: TuningState, losses: Floats) -> bool:
+    """Two wild losses end a batch early, so that the rest of it does not go over the same cliff."""
+    model, proposal = state.model, state.proposal
+    ceiling = proposal.loss + model.level.now + WILD * max(model.deviation, proposal.stake)
+    return int(np.count_nonzero(losses > ceiling)) > 1

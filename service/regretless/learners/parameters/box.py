@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from regretless.learners.interface import Axis, Floats
+from regretless.learners.points import Move
 
 MARGIN = 1.0
 """A trial that is further than this outside the ranges says nothing about them."""
@@ -16,8 +17,9 @@ class Box:
         self.size = len(axes)
         self.choices = np.array([axis.choices for axis in axes])
         self.is_choice = self.choices > 0
-        self.numbers = np.flatnonzero(~self.is_choice)
-        """The places of the axes that are not choices."""
+        self.is_number = ~self.is_choice
+        self.numbers = np.flatnonzero(self.is_number)
+        self.choice_axes: list[int] = np.flatnonzero(self.is_choice).tolist()
         self.has_start = np.array([axis.start is not None for axis in axes])
         middle = np.where(self.is_choice, 0.0, 0.5)
         self._top = np.where(self.is_choice, self.choices - 1.0, 1.0)
@@ -35,6 +37,11 @@ class Box:
             below = np.minimum(np.floor(points[..., self._integers] * cells), cells - 1)
             points[..., self._integers] = (below + 0.5) / cells
         return points
+
+    def moved(self, point: Floats, move: Move) -> Floats:
+        """The allowed point that is nearest to one of an earlier box."""
+        [point] = move.points(point[None])
+        return self.nearest(np.where(np.isnan(point), self.start, point))
 
     def uniform(self, rng: Generator, count: int) -> Floats:
         """Random points, whose integers are not yet rounded."""

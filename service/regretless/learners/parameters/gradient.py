@@ -20,10 +20,9 @@ from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.common.loss_scale import LIMIT_GROWTH
 from regretless.learners.interface import Floats, Setup, State
 from regretless.learners.parameters.box import Box
-from regretless.learners.parameters.model import moved_point
 from regretless.learners.points import NEW_AXIS, Move, PointLearner, Trial
 
-RATE = 0.3
+RATE = 0.2
 CAUTION = 8.0
 """From a `start`, V begins as if there had been so many gradients."""
 OVERHANG = 0.1
@@ -100,7 +99,7 @@ class Gradient(PointLearner[GradientState, AutoOptions]):
         # The steps stay as long as they were in the parameter's own units, up to the longest.
         peak = np.maximum(carried(sums.peak, 4), carried(sums.largest, 1) ** 2).clip(0.0, 1e100)
         sums = Sums(
-            moved_point(self.recommend(state), self._box, move),
+            self._box.moved(self.recommend(state), move),
             peak,
             peak,
             carried(sums.largest, 1).clip(0.0, 1e50),

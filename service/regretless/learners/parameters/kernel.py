@@ -1,8 +1,8 @@
 """How alike the losses at two points are, and the learning of that.
 
-The kernel is Matérn-5/2 in a distance that has a length scale for each axis and a shear between
-each two numbers, so that it can ignore an idle parameter and follow a slanting ridge. After each
-fit, every setting takes one step up its log posterior.
+The kernel is Matérn-5/2 with a length scale for each axis, so that it can ignore an idle parameter.
+Added to it are a constant, and a slope and a curve along each number, which carry a trend to where
+nothing has been tried. After each fit, every setting takes one step up its log posterior.
 
 Rasmussen and Williams (2006), "Gaussian processes for machine learning", chapters 4 and 5.
 """
@@ -15,20 +15,21 @@ from regretless.learners.interface import Floats, State
 from regretless.learners.parameters.box import Box
 from regretless.learners.points import NEW_AXIS, Move
 
-# The priors are normal, and all but the shear's are for logarithms.
-LENGTH, LENGTH_GROWTH, CHOICE_LENGTH, LENGTH_DEVIATION = 0.26, 0.7, 2.5, 0.9
-LENGTH_POOLING = 0.3
+# The priors are normal in the logarithms. A growth is a power of the number of parameters.
+LENGTH, LENGTH_GROWTH, CHOICE_LENGTH, LENGTH_DEVIATION = 0.29, 0.57, 1.3, 0.5
+LENGTH_POOLING = 0.5
 """How far each length scale's prior follows the mean of them all."""
-SHEAR_DEVIATION = 0.37
-SIGNAL, SIGNAL_DEVIATION, LEAST_SIGNAL = 2.0, 1.0, 0.17
-NOISE, NOISE_DEVIATION = 0.15, 1.8
-STEP_SIZE, SHEAR_STEP_SIZE, LONGEST_STEP = 0.066, 0.017, 0.3
+SIGNAL, SIGNAL_DEVIATION, LEAST_SIGNAL = 1.7, 1.0, 0.08
+NOISE, NOISE_DEVIATION = 0.13, 1.4
+STEP_SIZE, LONGEST_STEP = 0.045, 0.3
+CONSTANT, SLOPE, CURVE, TREND_GROWTH = 0.55, 0.36, 1.6, -0.3
+"""The variances of the trend's coefficients."""
+CHOICE_SLOPE = 3.0
+"""Each choice has slopes of its own too, or one that began badly would never be tried again."""
 
 
 class Kernel(State, frozen=True):
     log_lengths: Floats
-    shear: Floats
-    """Symmetric, with a row for each number. Its exponential turns the scaled numbers."""
     log_signal: float
     """Of the variance of the mean loss from place to place."""
     log_noise: float
@@ -36,91 +37,83 @@ class Kernel(State, frozen=True):
 
     @staticmethod
     def usual(box: Box) -> "Kernel":
-        numbers = len(box.numbers)
-        shear = np.zeros((numbers, numbers))
-        return Kernel(_usual_log_lengths(box), shear, math.log(SIGNAL), math.log(NOISE))
+        length = LENGTH * (box.size / 2) ** LENGTH_GROWTH
+        log_lengths = np.where(box.is_choice, math.log(CHOICE_LENGTH), math.log(length))
+        return Kernel(log_lengths, math.log(SIGNAL), math.log(NOISE))
 
     def moved(self, box: Box, move: Move) -> "Kernel":
-        """The shear is soon learned again."""
-        usual = Kernel.usual(box)
-        stretched = self.log_lengths[move.origin] + np.log(move.stretch)
-        kept = stretched.clip(usual.log_lengths - 2, usual.log_lengths + 2)
-        log_lengths = np.where(move.origin == NEW_AXIS, usual.log_lengths, kept)
-        return Kernel(log_lengths, usual.shear, self.log_signal, self.log_noise)
+        usual = Kernel.usual(box).log_lengths
+        kept = (self.log_lengths[move.origin] + np.log(move.stretch)).clip(usual - 2, usual + 2)
+        log_lengths = np.where(move.origin == NEW_AXIS, usual, kept)
+        return Kernel(log_lengths, self.log_signal, self.log_noise)
 
-
-def _usual_log_lengths(box: Box) -> Floats:
-    length = LENGTH * (box.size / 2) ** LENGTH_GROWTH
-    return np.where(box.is_choice, math.log(CHOICE_LENGTH), math.log(length))
-
-
-class Metric:
-    """A kernel, ready for use."""
-
-    def __init__(self, kernel: Kernel, box: Box) -> None:
-        self.kernel, self.box = kernel, box
-        self.signal, self.noise = math.exp(kernel.log_signal), math.exp(kernel.log_noise)
-        self.lengths = np.exp(kernel.log_lengths)
-        self._choices = np.flatnonzero(box.is_choice).tolist()
-        rates, directions = np.linalg.eigh(kernel.shear)
-        self._turn = (directions * np.exp(rates)) @ directions.T
-        self.unturn = (directions * np.exp(-rates)) @ directions.T
-
-    def squared_distances(self, points: Floats, others: Floats) -> Floats:
-        left, right = self._embedded(points), self._embedded(others)
-        squares: Floats = left @ (-2 * right.T)
-        squares += np.vecdot(left, left)[:, None]
-        squares += np.vecdot(right, right)
-        for axis in self._choices:
-            squares += (points[:, axis, None] != others[:, axis]) / self.lengths[axis] ** 2
+    def squared_distances(self, box: Box, points: Floats, others: Floats) -> Floats:
+        """In length scales. Two different choices are 1 apart."""
+        weights = np.exp(-2 * self.log_lengths)
+        left, right = points * (weights * box.is_number), others * (weights * box.is_number)
+        squares: Floats = left @ (-2 * others.T)
+        squares += np.vecdot(left, points)[:, None]
+        squares += np.vecdot(right, others)
+        for axis in box.choice_axes:
+            squares += (points[:, axis, None] != others[:, axis]) * weights[axis]
         return np.abs(squares, out=squares)
 
-    def covariances(self, points: Floats, others: Floats) -> Floats:
-        distances = np.sqrt(5 * self.squared_distances(points, others))
-        covariances: Floats = (distances * (distances / 3 + 1) + 1) * self._decay(distances)
+    def covariances(self, box: Box, points: Floats, others: Floats) -> Floats:
+        distances = np.sqrt(5 * self.squared_distances(box, points, others))
+        covariances: Floats = _trends(box, points) @ _trends(box, others).T
+        covariances += _polynomial(distances) * np.exp(self.log_signal - distances) + CONSTANT
+        if box.choice_axes:
+            shared = sum(points[:, axis, None] == others[:, axis] for axis in box.choice_axes)
+            slopes = _offsets(box, points) @ _offsets(box, others).T
+            covariances += shared * slopes * (CHOICE_SLOPE / len(box.choice_axes))
         return covariances
 
-    def stepped(self, points: Floats, pull: Floats, noise_slope: float) -> Kernel:
-        """The next kernel. `pull` is the log likelihood's slope in each covariance of `points`."""
-        kernel, box = self.kernel, self.box
-        distances = np.sqrt(5 * self.squared_distances(points, points))
-        pull = pull * self._decay(distances)
-        signal_slope = float(np.vdot(pull, distances * (distances / 3 + 1) + 1))
+    def variances(self, box: Box, points: Floats) -> Floats:
+        trends = _trends(box, points)
+        variances: Floats = np.vecdot(trends, trends) + (math.exp(self.log_signal) + CONSTANT)
+        if box.choice_axes:
+            variances += CHOICE_SLOPE * (_offsets(box, points) ** 2).sum(axis=1)
+        return variances
+
+    def stepped(self, box: Box, points: Floats, pull: Floats, noise_slope: float) -> "Kernel":
+        """`pull` is the log likelihood's slope in each covariance of `points`."""
+        distances = np.sqrt(5 * self.squared_distances(box, points, points))
+        pull = pull * np.exp(self.log_signal - distances)
+        signal_slope = float(np.vdot(pull, _polynomial(distances)))
         # Each pair pulls on a length scale by this, times its squared distance along that axis.
         pull *= (distances + 1) * (5 / 3)
-        embedded = self._embedded(points)
-        strain = 2 * embedded.T @ (pull.sum(axis=1)[:, None] * embedded - pull @ embedded)
-        length_slopes = np.empty(box.size)
-        length_slopes[box.numbers] = strain.diagonal()
-        for axis in self._choices:
-            differs = points[:, axis, None] != points[:, axis]
-            length_slopes[axis] = pull[differs].sum() / self.lengths[axis] ** 2
+        slopes = 2 * (points * (pull.sum(axis=1)[:, None] * points - pull @ points)).sum(axis=0)
+        for axis in box.choice_axes:
+            slopes[axis] = np.vdot(pull, points[:, axis, None] != points[:, axis])
+        slopes *= np.exp(-2 * self.log_lengths)
 
-        excess = kernel.log_lengths - _usual_log_lengths(box)
-        length_slopes -= (excess - LENGTH_POOLING * excess.mean()) / LENGTH_DEVIATION**2
-        others = max(box.size - 1, 1)
-        shear_slopes = -(strain + strain.T) - kernel.shear * (others / SHEAR_DEVIATION**2)
-        np.fill_diagonal(shear_slopes, 0.0)
-        shear_steps = SHEAR_STEP_SIZE / math.sqrt(others) * shear_slopes
-        signal_slope -= (kernel.log_signal - math.log(SIGNAL)) / SIGNAL_DEVIATION**2
-        noise_slope -= (kernel.log_noise - math.log(NOISE)) / NOISE_DEVIATION**2
-        length_steps = (STEP_SIZE * length_slopes).clip(-LONGEST_STEP, LONGEST_STEP)
+        excess = self.log_lengths - Kernel.usual(box).log_lengths
+        slopes -= (excess - LENGTH_POOLING * excess.sum() / box.size) / LENGTH_DEVIATION**2
+        signal_slope -= (self.log_signal - math.log(SIGNAL)) / SIGNAL_DEVIATION**2
+        noise_slope -= (self.log_noise - math.log(NOISE)) / NOISE_DEVIATION**2
+        steps = (STEP_SIZE * slopes).clip(-LONGEST_STEP, LONGEST_STEP)
         return Kernel(
-            (kernel.log_lengths + length_steps).clip(-4.0, 3.0),
-            (kernel.shear + shear_steps.clip(-LONGEST_STEP, LONGEST_STEP)).clip(-2.0, 2.0),
-            _stepped(kernel.log_signal, signal_slope, math.log(LEAST_SIGNAL), 5.0),
-            _stepped(kernel.log_noise, noise_slope, -9.0, 5.0),
+            (self.log_lengths + steps).clip(-4.0, 3.0),
+            _stepped(self.log_signal, signal_slope, math.log(LEAST_SIGNAL)),
+            _stepped(self.log_noise, noise_slope, -9.0),
         )
 
-    def _embedded(self, points: Floats) -> Floats:
-        numbers = self.box.numbers
-        embedded: Floats = (points[:, numbers] - 0.5) / self.lengths[numbers] @ self._turn
-        return embedded
 
-    def _decay(self, distances: Floats) -> Floats:
-        return np.exp(self.kernel.log_signal - distances)
+def _polynomial(distances: Floats) -> Floats:
+    return distances * (distances / 3 + 1) + 1
 
 
-def _stepped(value: float, slope: float, lowest: float, highest: float) -> float:
+def _offsets(box: Box, points: Floats) -> Floats:
+    return points[:, box.numbers] - 0.5
+
+
+def _trends(box: Box, points: Floats) -> Floats:
+    scale = (box.size / 2) ** TREND_GROWTH
+    offsets = _offsets(box, points)
+    curves = math.sqrt(CURVE * scale) * (offsets * offsets - 1 / 12)
+    return np.concatenate([math.sqrt(SLOPE * scale) * offsets, curves], axis=1)
+
+
+def _stepped(value: float, slope: float, lowest: float) -> float:
     step = min(max(STEP_SIZE * slope, -LONGEST_STEP), LONGEST_STEP)
-    return min(max(value + step, lowest), highest)
+    return min(max(value + step, lowest), 5.0)

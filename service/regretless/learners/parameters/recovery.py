@@ -1,102 +1,74 @@
-"""Following change: an optimum that moves, and an outage that ends.
+"""Coming back after an outage.
 
-A lasting shift in the losses may mean that every point has moved together, or that the best one is
-now elsewhere. Only exploring can tell. So an *alarm* sets the model aside and starts a new one,
-and in the *contest* that follows, the new model and the earlier ones predict each outcome. An
-earlier one that wins is restored. If that is the one just set aside, nothing had changed but the
-level, and the next alarm needs a larger shift.
-
-The end of an outage does not show where the new model plays. So while an earlier model's
-recommendation used to be better than today's, it is *probed* now and then.
+When the losses rise, the model is set aside and a new one searches. If the rise is an outage, its
+end need not show where the new model plays. So a point that used to be good is *probed*, ever more
+rarely, and the earlier model is restored once that point loses what it used to.
 """
+
+import math
 
 import numpy as np
 from msgspec.structs import replace
 
-from regretless.learners.common.recovery.evidence import NO_RUN, Cusum
-from regretless.learners.interface import State
-from regretless.learners.parameters.alarms import LEAST_SHIFT, Probe, Watch
+from regretless.learners.interface import Floats, State
 from regretless.learners.parameters.box import Box
-from regretless.learners.parameters.contest import Contest, Earlier
-from regretless.learners.parameters.kernel import Metric
-from regretless.learners.parameters.model import Batch, Model
+from regretless.learners.parameters.model import YOUNG, Model
 from regretless.learners.parameters.search import Proposal
+from regretless.learners.parameters.watch import HARMLESS
 
-WATCHED_AGE = 50
-UNCLEAR = 3.0
-"""A lead of less than this is no reason to say that anything has changed."""
-SAME_PLACE = 0.02
-"""A squared distance, in length scales."""
+FIRST_PROBES, LASTING_SHARE, MOST_PROBED = 4.0, 0.02, 0.3
+RISE_SHRINKAGE = 0.75
+"""The errors that raise an alarm overstate the rise."""
+PROOF = 6.0
+"""The log likelihood ratio that restores a model, unless that has just proved a mistake."""
 
 
-class Recovery(State, frozen=True):
-    watch: Watch
-    earlier: tuple[Earlier, ...]
-    """At most two. In a contest, the first is the one that the alarm set aside."""
-    contest: Contest | None
-    probe: Probe | None
-    changes: int
-    last_change: int
+class Earlier(State, frozen=True):
+    """A model that was set aside."""
+
+    model: Model
+    point: Floats
+    """The probe: a good point that had become worse."""
+    loss: float
+    """What it used to lose."""
+    rise: float
+    deviation: float
+    """Of the losses since the rise."""
+    evidence: float
+    """That the rise is over."""
+    proof: float
+    """The evidence that will be enough."""
 
     @staticmethod
-    def quiet(level: float = 0.0, changes: int = 0, last_change: int = 0) -> "Recovery":
-        return Recovery(Watch.at(level), (), None, None, changes, last_change)
+    def of(box: Box, model: Model, points: Floats, errors: Floats, proof: float) -> "Earlier":
+        """`points` were tried just before the alarm."""
+        # The run of errors that best explains a rise is the latest so many.
+        sums = errors[::-1].cumsum()
+        run = errors[-1 - (sums / np.sqrt(np.arange(len(sums)) + 5)).argmax() :]
+        rise = max(RISE_SHRINKAGE * float(run.mean()), model.deviation / 3)
+        losses = model.expected(box, points) + model.level.now
+        place = np.where(errors >= min(rise / 2, errors.max()), losses, np.inf).argmin()
+        deviation = max(model.deviation, float(run.std()), rise / 3)
+        point = box.nearest(points[place])
+        return Earlier(model, point, losses.item(place), rise, deviation, 0.0, proof)
 
-    @property
-    def set_aside(self) -> Earlier | None:
-        """Until a contest is over, this is trusted more than the new model."""
-        return self.earlier[0] if self.contest else None
+    def after(self, points: Floats, losses: Floats) -> "Earlier":
+        evidence, shift = self.evidence, self.rise / self.deviation
+        for loss in losses[abs(points - self.point).max(axis=1) < 1e-6].tolist():
+            fall = (self.loss + self.rise / 2 - loss) / self.deviation
+            evidence = max(evidence + min(shift * fall, 2.5), 0.0)
+        return replace(self, evidence=evidence)
 
-    def after(self, box: Box, model: Model, proposal: Proposal, batch: Batch) -> "Recovery":
-        """`model` has not yet learned the batch."""
-        watch, earlier, contest, probe = self.watch, self.earlier, self.contest, None
-        if contest:
-            contest, earlier = contest.after(box, earlier, batch)
-        if model.age >= WATCHED_AGE:
-            watch = watch.after(batch.errors, batch.times, model.deviation, proposal.stake)
-            if earlier and not contest:
-                probe = self._probed(box, model, proposal, batch)
-        return Recovery(watch, earlier, contest, probe, self.changes, self.last_change)
+    def share(self, model: Model, proposal: Proposal) -> float:
+        """Of the trials, to spend on the probe. A dear one is made less often."""
+        age, gain = model.age, proposal.loss + model.level.now - self.loss
+        if age > YOUNG and gain <= HARMLESS * proposal.stake:
+            return 0.0
+        lasting = LASTING_SHARE * min(max(3 * gain / self.rise, 0.0), 1.0)
+        share = max(FIRST_PROBES / (age + 1), lasting / math.sqrt(1 + age / 1000))
+        return min(share * math.exp(min(self.evidence, 10.0)), MOST_PROBED)
 
-    def alarm(self) -> Cusum | None:
-        return self.watch.alarm() or (self.probe.alarm() if self.probe else None)
 
-    def restarted(self, box: Box, model: Model, proposal: Proposal, began: int) -> "Recovery":
-        """Begin a contest. A model that was itself in one is dropped."""
-        earlier = self.earlier
-        if not self.contest:
-            loss = model.expected(box, proposal.best[None]).item() + self.watch.usual
-            last = Earlier(model, proposal.best, loss, proposal.stake, self.watch, np.zeros(1), 0.0)
-            earlier = (last, *sorted(earlier, key=lambda each: -each.model.sites.trials)[:1])
-        earlier = tuple(replace(each, lead=0.0) for each in earlier)
-        contest = Contest(began, 0, 0.0)
-        return replace(self, watch=Watch.at(0.0), earlier=earlier, contest=contest, probe=None)
-
-    def judged(self) -> tuple["Recovery", Earlier | None]:
-        """End the contest if it is decided, and give the earlier model that won it, if one did."""
-        if self.contest is None:
-            return self, None
-        winner = max(self.earlier, key=lambda each: each.lead)
-        if not self.contest.is_over(winner.lead):
-            return self, None
-        changed = replace(
-            self, contest=None, changes=self.changes + 1, last_change=self.contest.began
-        )
-        if winner.lead < -UNCLEAR:
-            return changed, None
-        if winner.lead < self.earlier[0].lead + UNCLEAR:
-            winner, changed = self.earlier[0], replace(self, contest=None)
-        others = tuple(each for each in self.earlier if each is not winner)
-        winner = winner.restored()
-        return replace(changed, watch=winner.watch, earlier=others), winner
-
-    def _probed(self, box: Box, model: Model, proposal: Proposal, batch: Batch) -> Probe | None:
-        former = min(self.earlier, key=lambda each: each.loss)
-        now, there = model.expected(box, np.array([proposal.best, former.best])) + model.level.now
-        if now - former.loss <= LEAST_SHIFT * former.stake:
-            return None
-        run = self.probe.run if self.probe else NO_RUN
-        probe = Probe(former.best, float(now - former.loss), float(there - now), run)
-        distances = Metric(model.kernel, box).squared_distances(batch.points, former.best[None])
-        is_probe = distances[:, 0] < SAME_PLACE
-        return probe.after(now - batch.losses[is_probe], batch.times[is_probe], model.deviation)
+def kept(last: Earlier, others: tuple[Earlier, ...]) -> tuple[Earlier, ...]:
+    """There is room for two: the last, and the one that had learned most."""
+    return last, *sorted(others, key=lambda each: each.model.sites.trials)[-1:]

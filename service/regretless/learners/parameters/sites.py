@@ -1,4 +1,4 @@
-"""Every trial so far, in a table of bounded size.
+"""The trials, in a table of bounded size.
 
 Each trial starts as a site of its own. When there are too many, those that cost least are merged
 into heavier neighbours, by the criterion of Ward (1963), "Hierarchical grouping to optimize an
@@ -12,13 +12,17 @@ from msgspec.structs import replace
 
 from regretless.learners.interface import Floats, State
 from regretless.learners.parameters.box import Box
-from regretless.learners.parameters.kernel import Kernel, Metric
+from regretless.learners.parameters.kernel import Kernel
 from regretless.learners.points import Move
 
 CAPACITY, CAPACITY_BEYOND_CHOICES = 64, 24
-EXTREMES = 8
+EXTREMES = 32
 """How many of the lowest losses are kept, and of the highest."""
-TRIALS_PER_OUTLIER = 60
+TRIALS_PER_OUTLIER, MOST_OUTLIERS = 60, 7
+TRIALS_PER_WILD_LOSS, WILD_GAP = 40, 20.0
+"""More are clipped if they lie so many spans from the rest. Any beyond those count in full."""
+MARGIN = 0.6
+"""How far a loss may lie beyond the usual ones, as a share of their span."""
 LEAST_TRIALS_TO_CLIP = 6
 NOISE_DECAY = 0.995
 
@@ -44,9 +48,10 @@ class Sites(State, frozen=True):
         return math.sqrt(self.merged_squares / self.merges) if self.merges > 5 else 0.0
 
     def clipped_means(self) -> Floats:
-        """No loss counts for more than one span beyond the usual ones, whenever it came."""
+        """No loss counts for much more than the usual ones, whenever it came."""
         low, high = self._usual_losses()
-        return self.means.clip(2 * low - high, 2 * high - low) if low < high else self.means
+        margin = MARGIN * (high - low)
+        return self.means.clip(low - margin, high + margin) if margin else self.means
 
     def with_trials(self, points: Floats, losses: Floats, kernel: Kernel, box: Box) -> "Sites":
         extremes = np.sort(np.concatenate([self.extremes, losses]))
@@ -62,11 +67,10 @@ class Sites(State, frozen=True):
         )
         capacity = max(CAPACITY, int(box.choices.max()) + CAPACITY_BEYOND_CHOICES)
         excess = len(sites.means) - capacity
-        return sites._merged(excess, Metric(kernel, box)) if excess > 0 else sites
+        return sites._merged(excess, kernel, box) if excess > 0 else sites
 
-    def doubted(self, most: float) -> "Sites":
-        """As if each mean had since moved by as much as a mean of `most` outcomes errs."""
-        return replace(self, counts=np.maximum(1 / (1 / self.counts + 1 / most), 1.0))
+    def faded(self, share: float) -> "Sites":
+        return replace(self, counts=np.maximum(self.counts * share, 1e-3))
 
     def moved(self, box: Box, move: Move) -> "Sites":
         points = move.points(self.points)
@@ -75,17 +79,26 @@ class Sites(State, frozen=True):
 
     def _usual_losses(self) -> tuple[float, float]:
         if self.trials < LEAST_TRIALS_TO_CLIP:
-            return -math.inf, -math.inf
-        outliers = min(EXTREMES - 1, 1 + self.trials // TRIALS_PER_OUTLIER)
-        return self.extremes.item(outliers), self.extremes.item(-1 - outliers)
+            return 0.0, 0.0
+        outliers = min(1 + self.trials // TRIALS_PER_OUTLIER, MOST_OUTLIERS)
+        most = min(1 + self.trials // TRIALS_PER_WILD_LOSS, EXTREMES - 1)
+        extremes = self.extremes
+        low, high = extremes.item(most), extremes.item(-1 - most)
+        if gap := WILD_GAP * (high - low):
+            first, last = extremes.searchsorted([low - gap, high + gap]).tolist()
+        else:
+            first, last = 0, len(extremes)
+        return extremes.item(max(first, outliers)), extremes.item(
+            min(last, len(extremes) - outliers) - 1
+        )
 
-    def _merged(self, excess: int, metric: Metric) -> "Sites":
+    def _merged(self, excess: int, kernel: Kernel, box: Box) -> "Sites":
         # With the heaviest first, each site may join any that is before it.
         order = np.argsort(-self.counts, kind="stable")
         points, counts, means = self.points[order], self.counts[order], self.clipped_means()[order]
         places = np.arange(len(order))
         variances = 1 / counts[:, None] + 1 / counts
-        costs = metric.squared_distances(points, points) / variances
+        costs = kernel.squared_distances(box, points, points) / variances
         low, high = self._usual_losses()
         if low == high:
             # Nearly all losses are equal. The rest may be rare wins or wild, so they stay apart.
@@ -100,7 +113,7 @@ class Sites(State, frozen=True):
         gaps = means - means[homes]
         squares = (gaps * gaps / variances[places, homes]).sum()
         # Sums of differences from the home site keep equal losses exactly equal.
-        shifts = np.where(metric.box.is_choice, 0.0, points - points[homes])
+        shifts = np.where(box.is_choice, 0.0, points - points[homes])
         staying = np.flatnonzero(homes == places)
         members = (homes == staying[:, None]) * counts
         totals = members.sum(axis=1)

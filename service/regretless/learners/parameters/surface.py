@@ -10,21 +10,21 @@ import math
 import numpy as np
 
 from regretless.learners.interface import Floats, State
-from regretless.learners.parameters.kernel import Kernel, Metric
+from regretless.learners.parameters.box import Box
+from regretless.learners.parameters.kernel import Kernel
 from regretless.learners.parameters.sites import Sites
 
-KNEE, KNEE_BY_NOISE = 1.0, 0.2
-LEAST_SCALE = 0.5
+KNEE, KNEE_BY_NOISE, KNEE_BY_SPAN = 1.4, 0.34, 0.025
+"""The last keeps a crowd of sites at the best point from pressing all others together."""
+LEAST_SCALE = 0.25
 """In deviations of the noise. Sites can agree by chance, as when nearly none has had a click."""
-PESSIMISM, PESSIMISM_GROWTH = 0.15, 0.35
-BOWL, BOWL_LIFE = 3.6, 1000
-SHARED_VARIANCE = 0.9
-"""Of the constant that all scores share."""
-SITE_NOISE, SITE_SIGNAL = 0.003, 0.001
+PESSIMISM, PESSIMISM_GROWTH = 0.34, 0.4
+BOWL, BOWL_GROWTH, BOWL_LIFE = 4.2, -0.42, 900
+SITE_NOISE, SITE_SIGNAL = 0.004, 0.002
 """A site's trials were not all at its point, so its mean errs by these shares of each variance."""
-MERGE_WEIGHT = 9.0
+MERGE_WEIGHT = 12.0
 """How hard the noise that was seen in merging pulls on the kernel's."""
-SMALLEST_SCALE = 1e-150
+SMALLEST_SCALE = 1e-100
 
 
 class Warp(State, frozen=True):
@@ -34,6 +34,8 @@ class Warp(State, frozen=True):
     knee: float
     centre: float
     spread: float
+    lowest: float
+    highest: float
 
     @staticmethod
     def of(losses: Floats, noise: float) -> "Warp | None":
@@ -41,13 +43,18 @@ class Warp(State, frozen=True):
         ordered, half = np.sort(losses), len(losses) // 2
         if not half or ordered[-1] - ordered[0] < SMALLEST_SCALE:
             return None
+        lowest, highest = ordered.item(0), ordered.item(-1)
         median = (ordered.item(half) + ordered.item(-1 - half)) / 2
         below = float((median - ordered[:half]).mean())
-        width = below if below > 1e-12 * (ordered[-1] - median) else ordered.item(-1) - median
-        knee = KNEE * width + KNEE_BY_NOISE * noise
-        bent = Warp(median, knee, 0.0, 1.0).scores(losses)
+        width = below if below > 1e-12 * (highest - median) else highest - median
+        knee = KNEE * width + KNEE_BY_NOISE * noise + KNEE_BY_SPAN * (highest - lowest)
+        bent = Warp(median, knee, 0.0, 1.0, lowest, highest).scores(losses)
         spread = math.hypot(bent.std(), LEAST_SCALE * noise / knee)
-        return Warp(median, knee, float(bent.mean()), spread)
+        return Warp(median, knee, float(bent.mean()), spread, lowest, highest)
+
+    @property
+    def span(self) -> float:
+        return self.highest - self.lowest
 
     @property
     def unit(self) -> float:
@@ -69,51 +76,47 @@ class Fit(State, frozen=True):
 
     kernel: Kernel
     warp: Warp
-    origin: Floats
-    """Where the search began."""
     age: int
     weights: Floats
 
-    def scores(self, metric: Metric, sites: Sites, points: Floats) -> Floats:
-        covariances = metric.covariances(points, sites.points) + SHARED_VARIANCE
-        return _prior(metric, self.origin, self.age, points) + covariances @ self.weights
+    def scores(self, box: Box, sites: Sites, points: Floats) -> Floats:
+        covariances = self.kernel.covariances(box, points, sites.points)
+        return _prior(box, self.age, points) + covariances @ self.weights
 
 
-def _prior(metric: Metric, origin: Floats, age: int, points: Floats) -> Floats:
-    box = metric.box
-    offsets = np.where(box.is_choice, 0.0, points.clip(0.0, 1.0) - origin)
-    bowl = BOWL / box.size**0.25 / (1 + age / BOWL_LIFE)
+def _prior(box: Box, age: int, points: Floats) -> Floats:
+    offsets = (points.clip(0.0, 1.0) - box.start) * box.is_number
+    bowl = BOWL * box.size**BOWL_GROWTH / (1 + age / BOWL_LIFE)
     pessimism = PESSIMISM + PESSIMISM_GROWTH * math.log1p(age / 100)
     prior: Floats = pessimism + bowl * np.vecdot(offsets, offsets)
     return prior
 
 
 class Surface:
-    def __init__(self, metric: Metric, sites: Sites, warp: Warp, origin: Floats, age: int) -> None:
-        self.metric, self.sites = metric, sites
-        self._noises = metric.noise * (1 / sites.counts + SITE_NOISE)
-        covariances = metric.covariances(sites.points, sites.points) + SHARED_VARIANCE
-        covariances += np.diag(self._noises + SITE_SIGNAL * metric.signal)
+    def __init__(self, box: Box, kernel: Kernel, sites: Sites, warp: Warp, age: int) -> None:
+        self.box, self.sites = box, sites
+        self._noises = math.exp(kernel.log_noise) * (1 / sites.counts + SITE_NOISE)
+        covariances = kernel.covariances(box, sites.points, sites.points)
+        covariances += np.diag(self._noises + SITE_SIGNAL * math.exp(kernel.log_signal))
         self._precision = np.linalg.inv(covariances)
         scores = warp.scores(sites.clipped_means())
-        weights = self._precision @ (scores - _prior(metric, origin, age, sites.points))
-        self.fit = Fit(metric.kernel, warp, origin, age, weights)
+        weights = self._precision @ (scores - _prior(box, age, sites.points))
+        self.fit = Fit(kernel, warp, age, weights)
         self.site_scores = scores - weights * self._noises
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean and the deviation of each point's score."""
-        metric, fit = self.metric, self.fit
-        covariances = metric.covariances(points, self.sites.points) + SHARED_VARIANCE
-        means = _prior(metric, fit.origin, fit.age, points) + covariances @ fit.weights
+        box, fit = self.box, self.fit
+        covariances = fit.kernel.covariances(box, points, self.sites.points)
+        means = _prior(box, fit.age, points) + covariances @ fit.weights
         explained = np.vecdot(covariances @ self._precision, covariances)
-        return means, np.sqrt(np.maximum(metric.signal + SHARED_VARIANCE - explained, 1e-6))
+        return means, np.sqrt(np.maximum(fit.kernel.variances(box, points) - explained, 1e-6))
 
     def next_kernel(self) -> Kernel:
-        weights, sites = self.fit.weights, self.sites
-        pull = (weights[:, None] * weights - self._precision) / 2
+        fit, sites = self.fit, self.sites
+        pull = (fit.weights[:, None] * fit.weights - self._precision) / 2
         noise_slope = float(pull.diagonal() @ self._noises)
         if sites.noise:
-            seen = 2 * math.log(sites.noise / self.fit.warp.unit)
-            gap = min(max(seen - self.metric.kernel.log_noise, -2.0), 2.0)
-            noise_slope += MERGE_WEIGHT * min(1.0, sites.merges / 100) * gap
-        return self.metric.stepped(sites.points, pull, noise_slope)
+            gap = 2 * math.log(sites.noise / fit.warp.unit) - fit.kernel.log_noise
+            noise_slope += MERGE_WEIGHT * min(1.0, sites.merges / 100) * min(max(gap, -2.0), 2.0)
+        return fit.kernel.stepped(self.box, sites.points, pull, noise_slope)
