@@ -272,6 +272,14 @@ def test_clicks_on_a_level_that_jumps_are_not_taken_for_wins_of_different_sizes(
     assert state.wins.probes(state.monitor.records, state.scale) is None
 
 
+@pytest.mark.parametrize("arms", [5, 30])
+def test_the_one_arm_that_stays_up_is_found_when_all_others_fail(arms):
+    table = coins(np.linspace(0.05, 0.4, arms), 3200)
+    table[1000:1800, :-1] = 1
+    played = in_batches(build(BANDIT, arms), table)
+    assert played[1500:1800, -1].mean() > 0.5 > played[2900:, -1].mean()
+
+
 def test_many_arms_that_never_change_report_no_change():
     assert changes(trained(build(BANDIT, 300), coins(np.linspace(0.3, 0.7, 300), 6000))) == 0
 

@@ -140,7 +140,12 @@ class Linear(ScaleFreeLearner[LinearState, AutoOptions]):
         records, rounds = monitor.records, state.scale.count
         kept = min(rounds, ROUNDS_KEPT) if shifts else rounds
         losses = state.losses * (kept / rounds)
-        losses[list(shifts)] += kept * np.array(list(shifts.values()))
+        leader, means = int(losses.argmin()), records.arms.means
+        for arm, shift in shifts.items():
+            losses[arm] += kept * shift
+        for arm in (arm for arm, shift in shifts.items() if shift < 0 and arm != leader):
+            # A thin record may have been too high, which the totals never were.
+            losses[arm] = max(losses[arm], losses[leader] + kept * (means[arm] - means[leader]))
         scale = state.scale.restarted(monitor.level.now + records.played, records.deviation, kept)
         return replace(state, losses=losses, scale=scale)
 

@@ -31,6 +31,8 @@ FAILING_OUTCOMES = 200
 """For this long into a trial, the suspect's outcomes are not taken as typical."""
 TRIAL_FADING = 0.999
 """Of the odds, at each outcome, so that a trial ends even if some arms are never heard from."""
+QUORUM, OUTVOTED_FADING = 20, 0.99
+"""Once so many arms are heard from and most have risen, the rest are unlikely to differ."""
 LEADING_SHARE = 0.75
 THIN_RECORD = 10
 SETTLING = 500
@@ -111,6 +113,12 @@ class Monitor(State, frozen=True):
             return self.level.usual - trial.level > DOWN * self.records.deviation
         return self.failures.is_failing(arm)
 
+    def have_most_risen(self, quorum: int = 0) -> bool:
+        """With the suspect of the trial."""
+        assert self.trial
+        rise, fallen = self.level.usual - self.trial.level, [fall.arm for fall in self.falls]
+        return self.trial.have_most_risen(rise, fallen, quorum)
+
     def probes(self) -> Floats:
         """Each arm's share of probes: its odds, times what it may gain over what it costs."""
         records = self.records
@@ -147,7 +155,8 @@ class Monitor(State, frozen=True):
         challenges = self.challenges.after(*self._hazards(), (arm, value, time), ratio)
 
         if self.trial:
-            challenges = challenges.faded(TRIAL_FADING)
+            is_outvoted = self.arms > QUORUM and self.have_most_risen(QUORUM)
+            challenges = challenges.faded(OUTVOTED_FADING if is_outvoted else TRIAL_FADING)
 
         # In a trial the others are compared with the suspect, so it alone sets the level.
         sets_level = is_up and (not self.trial or self.trial.suspect == arm)

@@ -18,6 +18,7 @@ SHORTEST_OUTAGE, LONGEST_OUTAGE = 60, 5000
 """In outcomes. A briefer rise of all arms is taken for noise, and a longer one for the norm."""
 COUNT_RESUMED = 40.0
 """A former mean or level that holds again counts for this many outcomes."""
+COUNT_AGAINST_MOST = 30
 
 Shifts: TypeAlias = dict[int, float]
 """By how much some arms' losses now differ from those that the learner was taught."""
@@ -60,12 +61,15 @@ def after_challenge(monitor: Monitor, arm: int) -> tuple[Monitor, Shifts]:
 
 
 def after_outvoted(monitor: Monitor, arm: int) -> Monitor | None:
-    """If an arm only seems not to have risen because its record was too high, correct that."""
-    if not (trial := monitor.trial) or monitor.fall_of(arm):
+    """An arm that seems not to have risen, when most did, may be lucky or have too high a record.
+
+    So it must be clearly better than the suspect, over many outcomes. None if it is not outvoted.
+    """
+    if not (trial := monitor.trial) or monitor.fall_of(arm) or not monitor.have_most_risen():
         return None
     rise = monitor.level.usual - trial.level
-    if not trial.is_outvoted(arm, rise, [fall.arm for fall in monitor.falls]):
-        return None
+    if trial.leads_clearly(arm, rise):
+        return monitor if trial.since.counts.item(arm) < COUNT_AGAINST_MOST else None
     record = arm, trial.since.counts.item(arm), trial.since.means.item(arm) - rise
     return replace(
         monitor,

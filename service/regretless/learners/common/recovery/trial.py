@@ -39,13 +39,16 @@ class Trial(State, frozen=True):
     def after(self, arm: int, loss: float) -> "Trial":
         return replace(self, since=self.since.after(arm, loss - self.level))
 
-    def is_outvoted(self, arm: int, rise: float, fallen: list[int]) -> bool:
-        """Whether the arm is hardly better than the suspect, and most of the others rose too."""
+    def have_most_risen(self, rise: float, fallen: list[int], quorum: int) -> bool:
+        """Of the other arms that have been heard from, if there are at least `quorum`."""
         voters = self.since.counts > 0
         voters[[self.suspect, *fallen]] = False
         have_risen = (self.since.means - self.before.means)[voters] > rise / 2
-        lead = self.since.means.item(self.suspect) - self.since.means.item(arm)
-        return lead < CLEAR_LEAD * rise and 2 * int(have_risen.sum()) > len(have_risen)
+        return 2 * int(have_risen.sum()) > len(have_risen) >= quorum
+
+    def leads_clearly(self, arm: int, rise: float) -> bool:
+        means = self.since.means
+        return means.item(self.suspect) - means.item(arm) >= CLEAR_LEAD * rise
 
     def verdict(self, deviations: Floats) -> tuple[ArmMeans, list[int]]:
         """Given that the level stood still: each arm's record, and which arms changed."""
