@@ -176,6 +176,17 @@ def test_pausing_the_best_arm_does_not_roll_out_the_second_best(problem, remedy,
     assert trial.until_decided(5000)["verdict"]["winner"] == winner
 
 
+def test_a_warning_names_the_arm_that_the_leader_never_meets(problem):
+    trial = Trial(problem, {"a": 0.2, "b": 0.6, "c": 0.2})
+    trial.request = lambda visitor: {"eligible": ["a", "bc"[visitor % 2]]}
+    trial.play(600)
+    [warning] = problem.get()["warnings"]
+    assert warning["code"] == "verdict_held"
+    assert "'b' would win, but no outcome compares it with 'c'" in warning["detail"]
+    ok(problem.patch(arms={"c": {"paused": True}}))
+    assert problem.get()["verdict"]["winner"] == "b"
+
+
 @pytest.mark.parametrize("share", [1, 0.2])
 def test_the_best_arm_still_wins_after_an_outage(problem, share):
     trial = Trial(problem, {"a": 0.85, "best": 0.87, "c": 0.7}, experiment={"share": share})

@@ -2,6 +2,7 @@
 
 import pytest
 
+from regretless.core.problems.description import describe
 from regretless.learners.registry import LEARNERS
 from tests.support.routing import PRICES, Router
 
@@ -243,3 +244,37 @@ def test_an_experiment_keeps_the_budget_and_its_shares():
     router.play(1000)
     assert router.spent < 1.1
     assert router.shares()["large"] >= 0.1
+
+
+def guarded_test(misses, **settings):
+    """An experiment in which `medium` wins, and each arm misses a guardrail of 1% at its rate."""
+    router = Router(list(misses), metrics={"miss": {"at_most": 0.01}}, experiment=settings)
+    router.errors = {"small": 0.4, "medium": 0.2, "large": 0.9}
+    router.metrics = lambda arm: {"miss": float(router.rng.random() < misses[arm])}
+    return router
+
+
+@pytest.mark.parametrize(
+    "misses", [{"small": 0.03, "medium": 0.03}, {"small": 0.008, "medium": 0.008, "large": 0.8}]
+)
+def test_a_guardrail_starves_neither_of_two_arms_that_miss_it_alike(misses):
+    router = guarded_test(misses)
+    router.errors["small"] = router.errors["medium"]
+    router.play(400)
+    shares = router.play(600)
+    assert min(shares["small"], shares["medium"]) > 0.3
+    assert shares["large"] < 0.02
+
+
+@pytest.mark.parametrize(("rate", "status"), [(0.05, "decided"), (0, "concluded")])
+def test_a_roll_out_waits_for_a_guardrail_that_comes_late(rate, status):
+    def verdict():
+        return describe(router.work, router.problem, None).verdict
+
+    router = guarded_test({"small": 0, "medium": rate}, roll_out=True)
+    router.delay = 600
+    router.play(600)
+    assert (verdict().status, verdict().winner) == ("decided", "medium")
+    assert "roll_out_held" in router.warnings()
+    router.play(1600)
+    assert verdict().status == status

@@ -80,6 +80,13 @@ def experiment_warnings(problem: Problem, known: Knowledge) -> Iterator[Notice]:
     if run.ruling is None:
         if found and found.held_by is not None and found.held_by not in short:
             yield _verdict_held(problem.arms.live[found.leader], problem.arms.live[found.held_by])
+        if found and found.unmet:
+            yield Notice(
+                "verdict_held",
+                f"{problem.arms.live[found.leader].name!r} would win, but no outcome compares it "
+                f"with {listed(problem.arms.live[at].name for at in found.unmet)} yet. Two arms "
+                "are compared only where either could be chosen. If that never happens, pause one.",
+            )
         return
     winner = problem.arms.with_id(run.ruling.winner)
     if found and found.winner is not None:

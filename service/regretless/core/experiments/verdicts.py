@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from regretless.core.decisions.knowledge import Knowledge
-from regretless.core.errors import conflict, invalid
+from regretless.core.errors import conflict, invalid, listed
 from regretless.core.experiments.allocation import evidence_of
-from regretless.core.metrics.usage import limits_broken_by
+from regretless.core.metrics.usage import limits_kept_by
 from regretless.core.problems.definition import Definition, Ruling
 from regretless.core.problems.problem import Problem
 from regretless.learners.experiment import Standing, standing
@@ -39,8 +39,12 @@ def obstacle_to(problem: Problem, known: Knowledge, winner: int) -> str | None:
     arm = problem.arms.by_id.get(winner)
     if arm is None or arm.paused:
         return "is paused or removed"
-    broken = next(limits_broken_by(problem, known, problem.arms.position_by_id[winner]), None)
-    return broken and f"would break the limit on {broken!r}"
+    kept = limits_kept_by(problem, known, problem.arms.position_by_id[winner])
+    if broken := [name for name in kept if kept[name] is False]:
+        return f"would break the limit on {listed(broken)}"
+    if unsure := [name for name in kept if kept[name] is None]:
+        return f"has too few values of {listed(unsure)} so far to show that it keeps the limit"
+    return None
 
 
 def concluded(problem: Problem, known: Knowledge, name: str | None, now: int) -> Definition:

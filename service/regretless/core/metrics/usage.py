@@ -22,6 +22,7 @@ from regretless.learners.constraints import (
     Usage,
     constrained,
     is_infeasible,
+    is_kept_by,
     is_review_due,
     silent_arms,
     written_off,
@@ -127,14 +128,14 @@ def within_limits(
     return replace(plan, probabilities=played)
 
 
-def limits_broken_by(problem: Problem, known: Knowledge, arm: int) -> Iterator[str]:
-    """The metrics whose limits this arm's own means are past."""
-    for name, (usage, bounds) in _limits(problem, known).items():
-        mean = usage.tracked.means.item(arm)
-        is_under = bounds.at_least is not None and mean < bounds.at_least
-        is_over = bounds.at_most is not None and mean > bounds.at_most
-        if usage.tracked.counts[arm] and (is_under or is_over):
-            yield name
+def limits_kept_by(problem: Problem, known: Knowledge, arm: int) -> dict[str, bool | None]:
+    """For each limited metric, whether this arm alone keeps the limit. None is not known yet."""
+    limits = _limits(problem, known)
+    return {
+        name: is_kept_by(limits[name], arm) if name in limits else None
+        for name, settings in problem.settings.metrics.items()
+        if settings.is_limited
+    }
 
 
 def limit_warnings(problem: Problem, known: Knowledge, among: Positions) -> Iterator[Notice]:

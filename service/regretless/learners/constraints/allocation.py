@@ -17,8 +17,8 @@ import numpy as np
 
 from regretless.learners.common.solvers import normalised
 from regretless.learners.constraints.exploration import Priced, exploration
-from regretless.learners.constraints.programme import Programme, can_sum_to_one
-from regretless.learners.constraints.tracked_means import TrackedMeans
+from regretless.learners.constraints.programme import TOLERANCE, Programme, can_sum_to_one
+from regretless.learners.constraints.tracked_means import ERRORS, TrackedMeans
 from regretless.learners.constraints.usage import Constraint, Limit, constraints_of, silent_arms
 from regretless.learners.interface import Floats, Positions
 
@@ -59,7 +59,8 @@ def constrained(
         return probabilities
     rows = [each.excess(each.account.target)[eligible] for each in constraints]
     if objective is None or not objective.scale.deviation:
-        return _towards_limits(probabilities, rows, lowest, highest)
+        noise = [each.tracked.variances()[eligible] for each in constraints]
+        return _towards_limits(probabilities, rows, noise, lowest, highest)
     if local is None:
         binds = _could_break(probabilities, rows, lowest, highest)
     else:
@@ -115,7 +116,11 @@ def _rounded_into(shares: Floats, lowest: Floats | None, highest: Floats | None)
 
 
 def _towards_limits(
-    plan: Floats, rows: list[Floats], lowest: Floats | None, highest: Floats | None
+    plan: Floats,
+    rows: list[Floats],
+    variances: list[Floats],
+    lowest: Floats | None,
+    highest: Floats | None,
 ) -> Floats:
     """The plan, mixed with as little as will do of the distribution that uses least."""
     broken = [(row, over) for row in rows if (over := float(row.dot(plan))) > 0]
@@ -123,9 +128,32 @@ def _towards_limits(
         return plan
     use = np.sum([row for row, _ in broken], axis=0)
     thrifty = normalised(Programme(use, rows, lowest, highest).shares())
+    thrifty = _as_far_as(thrifty, _among_equals(thrifty, plan, rows, variances), lowest, highest)
     spare = [(max(0.0, -float(row.dot(thrifty))), over) for row, over in broken]
     kept = max(LEAST_PLAN, min(under / (under + over) for under, over in spare))
     return _rounded_into(kept * plan + (1 - kept) * thrifty, lowest, highest)
+
+
+def _among_equals(
+    thrifty: Floats, plan: Floats, rows: list[Floats], variances: list[Floats]
+) -> Floats:
+    """Its main arm's share goes to all that may use as little, in the plan's proportions.
+
+    Otherwise the arm that was luckiest would take everything, and starve an experiment.
+    """
+    main, weights = thrifty.argmax(), plan + TOLERANCE
+    for row, noise in zip(rows, variances, strict=True):
+        is_slack = (row <= 0) & (row.dot(plan) <= 0)
+        weights *= is_slack | (row - row[main] <= ERRORS * np.sqrt(noise + noise[main]))
+    shares: Floats = thrifty[main] * normalised(weights)
+    return shares + np.where(np.arange(len(plan)) == main, 0.0, thrifty)
+
+
+def _as_far_as(start: Floats, end: Floats, lowest: Floats | None, highest: Floats | None) -> Floats:
+    """The furthest point from `start` to `end` that is within the shares."""
+    step, allowed = end - start, np.clip(end, lowest, highest) - start
+    moves = abs(step) > TOLERANCE
+    return start + step * max(0.0, float((allowed[moves] / step[moves]).min(initial=1.0)))
 
 
 def _overall_losses(objective: TrackedMeans) -> Floats:

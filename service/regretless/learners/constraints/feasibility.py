@@ -1,20 +1,22 @@
 """Whether limits can be met at all, which decides the warning, and how much debt is remembered."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from regretless.learners.constraints.programme import Programme, can_sum_to_one
+from regretless.learners.constraints.tracked_means import ERRORS
 from regretless.learners.constraints.usage import Constraint, Limit, Usage, constraints_of
 from regretless.learners.interface import Floats, Positions
 
 LEAST_VALUES = 100
-ERRORS = 3.0
-"""Each arm is given the benefit of this many standard errors."""
 SURE_PREMIUM = 0.9
 """The premium is a noisy mean, so only this much of it is counted."""
 REVIEW_EVERY = 25
+ENOUGH_VALUES = 1000
+"""With so many, an arm's mean is taken as it is, however near to a limit."""
 MOST_DEBT = 10.0
 """In full debts. Each takes about 2,000 decisions on the arm that uses least to repay."""
 
@@ -47,6 +49,19 @@ def is_infeasible(
         if programme.is_overdrawn:
             blamed |= {owners[row] for row, price in enumerate(programme.prices) if price > 1e-6}
     return [place in blamed for place in range(len(limits))]
+
+
+def is_kept_by(limit: Limit, arm: int) -> bool | None:
+    """Whether this arm alone keeps the limit. None while it has too few values to tell."""
+    tracked = limit[0].tracked
+    if not (count := tracked.counts.item(arm)):
+        return None
+    excess = max(each.excess(each.account.limit).item(arm) for each in constraints_of([limit]))
+    if excess > 0:
+        return False
+    # By the deviation of all arms' values, because an arm's own is 0 until its first error.
+    is_clear = tracked.scale.deviation and -excess * math.sqrt(count) > ERRORS
+    return True if is_clear or count >= ENOUGH_VALUES else None
 
 
 def is_review_due(usage: Usage) -> bool:

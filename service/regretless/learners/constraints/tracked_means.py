@@ -33,6 +33,8 @@ PRIOR_COUNT = 4.0
 MOST_COUNT = 20_000.0
 """No mean is held more firmly than this, so that it follows shifts too small for an alarm."""
 LEVEL_STEP_SIZE = 0.002
+ERRORS = 3.0
+"""So many standard errors are more than chance."""
 RECENT, ABSURD = 500, 30.0
 """The deviation is absurd if it is so many times the range of so many recent values."""
 

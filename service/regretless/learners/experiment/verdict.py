@@ -19,6 +19,8 @@ class Standing(Struct, frozen=True):
     winner: int | None
     held_by: int | None = None
     """An arm that keeps the leader from winning: it may be losing feedback, or is paused."""
+    unmet: tuple[int, ...] = ()
+    """The only arms that the leader has not beaten, if it has never been drawn against them."""
 
 
 def standing(evidence: Evidence, among: Positions, tolerance: float) -> Standing:
@@ -47,7 +49,9 @@ def standing(evidence: Evidence, among: Positions, tolerance: float) -> Standing
     is_beaten = is_beaten & (among != among[leader])
     arm, could_be_best = among.item(leader), tuple(among[~is_beaten].tolist())
     if not wins[leader]:
-        return Standing(arm, could_be_best, None)
+        left = among[(least[leader] <= -tolerance) & (among != arm)]
+        is_stuck = len(left) < len(among) - 1 and not evidence.pairs.weights[arm, left].any()
+        return Standing(arm, could_be_best, None, unmet=tuple(left.tolist()) if is_stuck else ())
     if suspects := suspect_arms(evidence, among):
         return Standing(arm, could_be_best, None, held_by=suspects[0])
     if scores[arm].min() < -CLEAR_LEAD:
