@@ -1,5 +1,6 @@
 """The learners of parameters. Regret is a percentage of random play's."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -161,6 +162,34 @@ def test_a_range_that_moves_keeps_what_was_learned(ends):
     problem.patch(parameters={"a": ends})
     assert problem.recommended() == pytest.approx({"a": 0.3, "b": 0.65}, abs=0.1)
     assert np.median([regret() for _ in range(50)]) < 5
+
+
+def test_an_imported_sweep_of_a_grid_is_learned_whole():
+    problem, rng = LocalProblem(parameters=BOWL.parameters, seed=1), np.random.default_rng(0)
+    for number, (a, b) in enumerate(itertools.product(np.linspace(0, 1, 20).tolist(), repeat=2)):
+        value = {"a": a, "b": b}
+        problem.feedback(round_id=str(number), value=value, loss=BOWL.loss(value, 0, rng))
+    assert problem.recommended() == pytest.approx({"a": 0.3, "b": 0.65}, abs=0.08)
+    assert (problem.state.changes, problem.state.model.level.now) == (0, 0)
+
+
+def test_odd_losses_and_moves_leave_a_sound_plan():
+    rng = np.random.default_rng(0)
+    declared = {"a": UNIT, "n": {"low": 1, "high": 9, "integer": True}, "c": {"choices": [1, 2, 3]}}
+    problem = LocalProblem(parameters=declared, seed=1)
+    for _ in range(30):
+        scale, share = 10.0 ** rng.choice([-300, -90, 0, 14]), rng.choice([0, 0.05, 1])
+        for made in [problem.select() for _ in range(rng.integers(1, 80))]:
+            problem.feedback(made, loss=float(scale * rng.normal() * (rng.random() < share)))
+        if rng.random() < 0.3:
+            low, choices = float(rng.normal(0, 2)), rng.permutation(4)[:2].tolist()
+            problem.patch(
+                parameters={"a": {"low": low, "high": low + 1}, "c": {"choices": choices}}
+            )
+        points, probabilities = problem.learner.propose(problem.state)
+        assert np.isfinite(points).all()
+        assert probabilities.min() >= 0
+        assert probabilities.sum() == pytest.approx(1)
 
 
 def test_the_largest_state_is_under_100_kb():

@@ -39,6 +39,8 @@ class Trial(Struct, frozen=True):
     """What `remember` gave. Empty if the parameters have changed since, or for an import."""
     time: int = 0
     """Of the decision. A learner only keeps it, to say when a change began."""
+    is_imported: bool = False
+    """Then its place in the order may say nothing of when it was tried."""
 
 
 REACH = 10.0
@@ -111,6 +113,8 @@ class PointLearner(Learner[S, O]):
     def learn(self, state: S, round: Round) -> S:
         assert round.point is not None
         loss = round.losses[0] if round.gradient is None else 0.0
-        return self.update(
-            state, Trial(round.point, loss, round.gradient, round.note.numbers, round.time)
+        is_imported = round.probabilities is None
+        trial = Trial(
+            round.point, loss, round.gradient, round.note.numbers, round.time, is_imported
         )
+        return self.update(state, trial)

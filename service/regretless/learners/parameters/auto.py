@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from regretless.learners.common.auto_options import AutoOptions
 from regretless.learners.interface import Floats, Setup, State
 from regretless.learners.parameters.box import Box
+from regretless.learners.parameters.level import Level
 from regretless.learners.parameters.model import FIRST_FIT, SETTLED, YOUNG, Model
 from regretless.learners.parameters.recovery import PROOF, Earlier, kept
 from regretless.learners.parameters.search import Proposal, blind_proposal, next_proposal
@@ -27,6 +28,10 @@ from regretless.learners.points import Estimates, Move, PointLearner, Trial
 LARGEST_BATCH, AGE_PER_BATCH = 32, 16
 LONGEST_WAIT = 32
 """The trials by which a batch may be held back, to see whether wild losses go on."""
+NO_TIME = -1
+"""Of an imported trial."""
+FIT_WORK = 25.0
+"""A fit takes about as long as so many rounds of a problem with arms."""
 
 
 class TuningState(State, frozen=True):
@@ -73,37 +78,20 @@ class Tuning(PointLearner[TuningState, AutoOptions]):
         return state.proposal.best
 
     def update(self, state: TuningState, trial: Trial) -> TuningState:
-        rows = np.concatenate([state.waiting, [[*trial.point.tolist(), trial.loss, trial.time]]])
+        time = NO_TIME if trial.is_imported else trial.time
+        rows = np.concatenate([state.waiting, [[*trial.point.tolist(), trial.loss, time]]])
         size = min(1 + state.model.age // AGE_PER_BATCH, LARGEST_BATCH)
         if len(rows) < size and not _is_urgent(state, rows[:, -2]):
             return replace(state, waiting=rows)
-        box, model, waiting = self._box, state.model, rows
-        state, rows = replace(state, waiting=rows[:0]), rows[box.is_near(rows[:, :-2])]
-        if not len(rows):
+        near = rows[self._box.is_near(rows[:, :-2])]
+        state = replace(state, waiting=rows[:0])
+        if not len(near):
             return state
-        points, losses, times = rows[:, :-2], rows[:, -2], rows[:, -1]
-        errors = losses - model.expected(box, points)
-        level, levels = model.levels(errors)
-        errors -= levels
-
-        if self.options.recover and model.age >= FIRST_FIT:
-            stake, is_calm = state.proposal.stake, model.overrates_noise(losses)
-            errors *= model.trust(points)
-            watch = state.watch.after(errors, times, model.deviation, stake, is_calm)
-            if isinstance(watch, Alarm):
-                return self._restarted(state, watch, points, errors)
-            sizes = abs(errors) / model.deviation
-            if len(waiting) < size + LONGEST_WAIT and may_be_a_burst(sizes):
-                # Whether the recommendation fails too tells an outage from a cliff.
-                return replace(state, waiting=waiting, proposal=state.proposal.only_best())
-            state, is_kept = replace(state, watch=watch), without_repeats(sizes)
-            points, losses, levels = points[is_kept], losses[is_kept], levels[is_kept]
-        state = replace(state, earlier=tuple(each.after(points, losses) for each in state.earlier))
-        for earlier in state.earlier:
-            if earlier.evidence >= earlier.proof:
-                return self._restored(state, earlier, int(times[0]))
-        model = model.learned(box, points, losses - levels, level)
-        return self._fitted(state, model, state.proposal.best, state.proposal.guess)
+        if near[:, -1].min() > NO_TIME:
+            return self._watched(state, near, may_wait=len(rows) < size + LONGEST_WAIT)
+        # A file may sweep a grid in order, which would look like a world that changes.
+        level = state.model.level
+        return self._learned(state, near[:, :-2], near[:, -2] - level.now, level)
 
     def move(self, state: TuningState, move: Move) -> TuningState:
         """Models that were set aside are dropped."""
@@ -119,10 +107,42 @@ class Tuning(PointLearner[TuningState, AutoOptions]):
     def changes(self, state: TuningState) -> tuple[int, int]:
         return state.changes, state.last_change
 
+    def extra_work(self, state: TuningState) -> float:
+        return 0.0 if len(state.waiting) else FIT_WORK
+
     def state_bytes(self, state: TuningState) -> int:
         models = state.model, *(each.model for each in state.earlier)
         rows = sum(len(model.sites.means) for model in models) + len(state.waiting)
         return 8 * (self._box.size + 4) * (rows + len(state.proposal.points))
+
+    def _watched(self, state: TuningState, rows: Floats, may_wait: bool) -> TuningState:
+        """Learn a batch, unless it shows that the world has changed."""
+        model, points, losses, times = state.model, rows[:, :-2], rows[:, -2], rows[:, -1]
+        errors = losses - model.expected(self._box, points)
+        level, levels = model.levels(errors)
+        if self.options.recover and model.age >= FIRST_FIT:
+            errors = (errors - levels) * model.trust(points)
+            stake, is_calm = state.proposal.stake, model.overrates_noise(losses)
+            watch = state.watch.after(errors, times, model.deviation, stake, is_calm)
+            if isinstance(watch, Alarm):
+                return self._restarted(state, watch, points, errors)
+            sizes = abs(errors) / model.deviation
+            if may_wait and may_be_a_burst(sizes):
+                # Whether the recommendation fails too tells an outage from a cliff.
+                return replace(state, waiting=rows, proposal=state.proposal.only_best())
+            state, is_kept = replace(state, watch=watch), without_repeats(sizes)
+            points, losses, levels = points[is_kept], losses[is_kept], levels[is_kept]
+        state = replace(state, earlier=tuple(each.after(points, losses) for each in state.earlier))
+        for earlier in state.earlier:
+            if earlier.evidence >= earlier.proof:
+                return self._restored(state, earlier, int(times[0]))
+        return self._learned(state, points, losses - levels, level)
+
+    def _learned(
+        self, state: TuningState, points: Floats, losses: Floats, level: Level
+    ) -> TuningState:
+        model = state.model.learned(self._box, points, losses, level)
+        return self._fitted(state, model, state.proposal.best, state.proposal.guess)
 
     def _restarted(
         self, state: TuningState, alarm: Alarm, points: Floats, errors: Floats
