@@ -21,12 +21,14 @@ from regretless.learners.common.recovery.monitor import Monitor
 from regretless.learners.common.recovery.revisions import Shifts
 from regretless.learners.common.scale_free import Watched
 from regretless.learners.common.upgrades import with_fields
-from regretless.learners.interface import Context, Floats, Round, StoredFields
+from regretless.learners.interface import Context, Floats, Plan, Positions, Round, StoredFields
 
 ENTROPY = 1.1
 BARRIER = 0.25
 TIE = 0.5
 PROBING_PER_RATIO = 1e-3
+LEAST_CHALLENGE = 0.005
+"""The share that the other arms keep together, since only they can show that the leader failed."""
 _SCALE = LossScale(TIE, TIE, TIE, 1.0, TIE, TIE)
 
 
@@ -59,6 +61,15 @@ class Duel(HybridLearner[DuelState]):
         """An arm against itself shows nothing, whether or not it had a vote."""
         is_foregone = len(round.chosen) == 2 and round.chosen[0] == round.chosen[1]
         return state if is_foregone else super().learn(state, round)
+
+    def plan(self, state: DuelState, eligible: Positions, context: Context | None) -> Plan:
+        shares = super().plan(state, eligible, context).probabilities
+        lacking = float(shares.max()) + LEAST_CHALLENGE - 1
+        if lacking <= 0 or len(shares) == 1 or not self.options.recover:
+            return Plan(shares)
+        raised = shares + lacking / (len(shares) - 1)
+        raised[shares.argmax()] = 1 - LEAST_CHALLENGE
+        return Plan(raised)
 
     def watched(self, state: DuelState, round: Round) -> list[Watched]:
         return super().watched(state, round) if len(round.observed) == 2 else []
