@@ -117,6 +117,32 @@ def test_a_few_timeouts_do_no_lasting_harm(key, case):
     assert play(build(key, 5, unit=100.0), table).played[-300:, 0].mean() > 0.7
 
 
+@pytest.mark.parametrize("timeouts", [0.05, 0.1, 0.25])
+@pytest.mark.parametrize("seed", range(2))
+def test_an_arm_that_timed_out_only_now_and_then_comes_back(timeouts, seed):
+    table = waits(4200, seed=seed)
+    table[1400:2200, 0] += 8000 * coins([timeouts], 800, seed)[:, 0]
+    assert in_batches(build(BANDIT, 5, seed=seed), table)[3900:, 0].mean() > 0.8
+
+
+def test_an_arm_that_goes_on_timing_out_now_and_then_is_tried_ever_more_seldom():
+    table = waits(7000)
+    table[1000:, 0] += 8000 * coins([0.1], 6000)[:, 0]
+    assert in_batches(build(BANDIT, 5), table)[3000:, 0].mean() < 0.1
+
+
+def test_a_duel_of_two_arms_notices_that_its_leader_has_failed():
+    table = noisy([0.0, 1.0], 3800)
+    table[3000:, 0] = 5
+    assert in_batches(build(DUEL, 2), table)[3600:, 0].mean() < 0.2
+
+
+def test_a_blend_gets_over_two_wild_first_errors():
+    table = noisy([0.0] * 3, 400, deviation=[0.3, 1, 2])
+    table[:2] = [[1e9], [-1e7]]
+    assert play(build(BLEND, 3), table).played[-1, 0] > 0.75
+
+
 def test_an_outage_is_told_from_a_daily_cycle():
     table = waits(9000, load=1 + 0.4 * np.sin(np.arange(9000) * 2 * np.pi / 2000))
     table[6300:6900, 0] = 2000

@@ -24,7 +24,7 @@ from pydantic import Field, model_validator
 
 from regretless.learners.common.estimators import played_shares
 from regretless.learners.common.experts import ExpertsLearner
-from regretless.learners.common.loss_scale import clip_errors
+from regretless.learners.common.loss_scale import FIRST_LOSSES, clip_errors
 from regretless.learners.common.solvers import softmin
 from regretless.learners.common.upgrades import as_array
 from regretless.learners.interface import (
@@ -50,6 +50,8 @@ FAILURE = 5.0
 """An error of more deviations than this, when most forecasters have none, is a failure."""
 PRECISION_PRIOR_COUNT = 10
 """After this many outcomes, a forecaster's measured precision counts for half."""
+DWARFED = 100.0
+"""If most of a forecaster's first errors are this many times below its limit, one was wild."""
 
 
 class BlendOptions(Options):
@@ -66,13 +68,13 @@ class BlendOptions(Options):
 class BlendState(State, frozen=True):
     records: Floats
     """A column for each forecaster, of its count of outcomes, the most that its next error may
-    count for, its mean squared error, its summed steps, its summed squared gradients, and the mean
-    of its last few squared errors."""
+    count for, its mean squared error, its summed steps, its summed squared gradients, the mean
+    of its last few squared errors, and how many of its first errors were dwarfed by that limit."""
 
 
 def _from_v1(fields: StoredFields) -> StoredFields:
     records = as_array(fields["records"])
-    return fields | {"records": np.vstack([records, records[2]])}
+    return fields | {"records": np.vstack([records, records[2], 0 * records[2]])}
 
 
 class Blend(ExpertsLearner[BlendState, BlendOptions]):
@@ -85,13 +87,13 @@ class Blend(ExpertsLearner[BlendState, BlendOptions]):
     scale_free = True
 
     def start(self) -> BlendState:
-        return BlendState(np.zeros((6, len(self.setup.prior))))
+        return BlendState(np.zeros((7, len(self.setup.prior))))
 
     def adapt(self, state: BlendState, origin: Positions) -> BlendState:
         return BlendState(np.where(origin == NEW_ARM, 0.0, state.records[:, origin]))
 
     def plan(self, state: BlendState, eligible: Positions, context: Context | None) -> Plan:
-        counts, _, variances, steps, _, _ = state.records[:, eligible]
+        counts, _, variances, steps, *_ = state.records[:, eligible]
         penalties = steps + _imprecision(variances, counts)
         return Plan(softmin(penalties, 1.0, self.setup.prior[eligible]))
 
@@ -99,10 +101,11 @@ class Blend(ExpertsLearner[BlendState, BlendOptions]):
         """A forecaster that made no prediction keeps its record as it is."""
         assert round.actual is not None
         observed = np.array(round.observed)
-        counts, limits, variances, steps, squares, recent = state.records[:, observed]
+        counts, limits, variances, steps, squares, recent, dwarfed = state.records[:, observed]
         raw = np.array(round.losses) - round.actual
         # An error that only sets a forecaster's first limit is not counted as an outcome.
         counts = counts + ((limits > 0) | (raw == 0))
+        dwarfed = dwarfed + ((counts <= FIRST_LOSSES) & (raw != 0) & (DWARFED * abs(raw) < limits))
         errors, limits = clip_errors(raw, limits)
         failing = np.count_nonzero(errors**2 > FAILURE**2 * variances)
         variances = variances + (errors**2 - variances) / counts.clip(1, PRECISION_MEMORY)
@@ -117,7 +120,8 @@ class Blend(ExpertsLearner[BlendState, BlendOptions]):
         squares = fade**2 * squares + gradient**2
         steps = fade**FORGETTING * steps + RATE * gradient / np.sqrt(squares + 1e-12)
         records = state.records.copy()
-        records[:, observed] = counts, limits, variances, steps, squares, recent
+        records[:, observed] = counts, limits, variances, steps, squares, recent, dwarfed
+        records[:, observed[2 * dwarfed > FIRST_LOSSES]] = 0.0  # Its record starts again.
         return BlendState(records)
 
     def losses(self, predictions: Floats, actual: float) -> Floats:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from regretless.learners.common.recovery.budget import Budget
 from regretless.learners.common.recovery.challenges import Challenges
 from regretless.learners.common.recovery.changes import Changes
+from regretless.learners.common.recovery.checkpoint import Checkpoint
 from regretless.learners.common.recovery.evidence import likelihood_ratio
 from regretless.learners.common.recovery.failures import Failures
 from regretless.learners.common.recovery.falls import DOWN, Fall
@@ -53,6 +54,7 @@ class Monitor(State, frozen=True):
     false_alarms: FalseAlarms
     budget: Budget
     changes: Changes
+    checkpoint: Checkpoint | None
 
     @staticmethod
     def start(records: Records, level: Level) -> "Monitor":
@@ -70,6 +72,7 @@ class Monitor(State, frozen=True):
             false_alarms=FalseAlarms(0.0, 0.0, 0),
             budget=Budget.empty(arms),
             changes=Changes(0, 0, ()),
+            checkpoint=None,
         )
 
     @property
@@ -92,6 +95,7 @@ class Monitor(State, frozen=True):
             falls=tuple(filter(None, (fall.carried(origin) for fall in self.falls))),
             budget=self.budget.carried(origin),
             changes=self.changes.carried(origin),
+            checkpoint=self.checkpoint and self.checkpoint.carried(origin),
         )
 
     def fall_of(self, arm: int) -> Fall | None:
@@ -187,6 +191,7 @@ class Monitor(State, frozen=True):
             self.false_alarms,
             budget,
             self.changes.after(records, self.outcomes),
+            self.checkpoint,
         )
 
     def _challenged(self, arm: int) -> tuple[float, float]:

@@ -39,16 +39,18 @@ def after_challenge(monitor: Monitor, arm: int) -> tuple[Monitor, Shifts]:
     former = {each: before.means.item(each) for each in changed}
     change = Change(arm, before.counts.item(arm), former[arm], began, monitor.outcomes)
 
-    falls, is_return = monitor.falls, False
+    falls, checkpoint, is_return = monitor.falls, monitor.checkpoint, False
     if fall and means.means.item(arm) < (fall.former_mean + former[arm]) / 2:
         means, is_return = means.after(arm, fall.former_mean, COUNT_RESUMED), True
         falls = tuple(each for each in falls if each != fall)
+        checkpoint = checkpoint and checkpoint.after_return(arm)
     improved = sum(means.means.item(each) < former[each] for each in changed) - is_return
     monitor, shifts = revised(
         replace(
             monitor,
             level=level,
             falls=falls,
+            checkpoint=checkpoint,
             improvements=monitor.improvements + improved,
             changes=monitor.changes.found(change, is_return),
         ),
@@ -119,6 +121,23 @@ def after_outage_of_all(monitor: Monitor, arm: int, loss: float) -> tuple[Monito
     if arm != trial.suspect:  # The suspect may still be failing, and then needs a full trial.
         monitor = replace(monitor, false_alarms=replace(monitor.false_alarms, count=0.0))
     return revised(monitor, trial.before, {arm: trial.before.means.item(arm)})[0], {}
+
+
+def after_retry(monitor: Monitor) -> tuple[Monitor, Shifts] | None:
+    """Go back to the checkpoint, if it is time to try its leader again."""
+    checkpoint, records, now = monitor.checkpoint, monitor.records, monitor.outcomes
+    if not checkpoint or monitor.fall_of(checkpoint.leader) or not checkpoint.is_due(records, now):
+        return None
+    leader, former = checkpoint.leader, checkpoint.records
+    rival = records.arms.surest_best(records.deviation)
+    shift = former.arms.means.item(leader) - former.arms.means.item(rival)
+    monitor = replace(
+        monitor,
+        level=Level.at(checkpoint.level, COUNT_RESUMED),
+        records=former,
+        checkpoint=replace(checkpoint, retried=now),
+    )
+    return revised(monitor, former.arms, {})[0], {leader: shift - records.excess().item(leader)}
 
 
 def revised(monitor: Monitor, means: ArmMeans, former: dict[int, float]) -> tuple[Monitor, Shifts]:

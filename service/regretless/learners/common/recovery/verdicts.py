@@ -3,13 +3,15 @@
 from msgspec.structs import replace
 
 from regretless.learners.common.recovery.alarms import REFUTED, after_alarm, after_failure
+from regretless.learners.common.recovery.checkpoint import Checkpoint
 from regretless.learners.common.recovery.falls import presumed_falls
-from regretless.learners.common.recovery.monitor import Monitor
+from regretless.learners.common.recovery.monitor import FAILING_OUTCOMES, Monitor
 from regretless.learners.common.recovery.revisions import (
     Shifts,
     after_challenge,
     after_outage_of_all,
     after_outvoted,
+    after_retry,
     outage_of_all,
     reopened_trial,
     revised,
@@ -50,18 +52,35 @@ def judge(monitor: Monitor, arm: int, loss: float, time: int) -> tuple[Monitor, 
     if trial and odds.sum() - sum(odds.item(fall.arm) for fall in monitor.falls) < REFUTED:
         alarms = monitor.false_alarms.after(abs(level.usual - trial.level), monitor.outcomes)
         return replace(monitor, trial=None, closed_trial=trial, false_alarms=alarms), None
-    if monitor.outcomes % SURVEY_INTERVAL == 0 and records.deviation and not trial:
-        falls = monitor.falls + presumed_falls(records, monitor.falls, monitor.outcomes)
-        return replace(monitor, falls=falls), None
+    if monitor.outcomes % SURVEY_INTERVAL == 0 and records.deviation:
+        return after_retry(monitor) or (monitor if trial else _surveyed(monitor), None)
     return monitor, None
+
+
+def _surveyed(monitor: Monitor) -> Monitor:
+    records, now, checkpoint = monitor.records, monitor.outcomes, monitor.checkpoint
+    has_fallen = bool(checkpoint and monitor.fall_of(checkpoint.leader))
+    if not (checkpoint and checkpoint.is_needed(records, now, has_fallen)):
+        checkpoint = Checkpoint.of(records, monitor.level.usual, now)
+    falls = monitor.falls + presumed_falls(records, monitor.falls, now)
+    return replace(monitor, falls=falls, checkpoint=checkpoint)
 
 
 def _is_confirmed(monitor: Monitor, arm: int) -> bool:
     has_fallen = monitor.fall_of(arm) is not None
-    if monitor.level.fall.ratio > LEVEL_FALLING and not has_fallen:
+    if monitor.level.fall.ratio > LEVEL_FALLING and not (has_fallen or _is_stalled(monitor)):
         return False
     if outage_of_all(monitor) and not (monitor.trial or has_fallen or reopened_trial(monitor, arm)):
         return False
     # Evidence of a large shift comes quickly, so more of it is asked for.
     needed = (RETURNED if has_fallen else CONFIRMED) * (1 + monitor.hoped_shift(arm) ** 2)
     return monitor.challenges.odds.item(arm) > needed
+
+
+def _is_stalled(monitor: Monitor) -> bool:
+    """Whether the trial of a huge rise waits for a suspect that the learner no longer plays.
+
+    An arm that fails only now and then has good outcomes too, which look like a fall of all arms.
+    """
+    trial = monitor.trial and outage_of_all(monitor)
+    return trial is not None and monitor.outcomes > trial.found + FAILING_OUTCOMES

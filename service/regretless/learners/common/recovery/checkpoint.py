@@ -1,0 +1,66 @@
+"""What was known before the leader began to fail now and then, to go back to and try it again.
+
+Scattered failures, such as a timeout on one request in ten, pass for noise. The learner leaves the
+arm, but no fall is found, so nothing would probe it. What gives this away is that the noise has
+grown, or that the leader seemed to come back from a fall, and that it has now lost its lead.
+The retries back off exponentially.
+"""
+
+from msgspec.structs import replace
+
+from regretless.learners.common.arm_changes import new_position
+from regretless.learners.common.recovery.records import Records
+from regretless.learners.interface import NEW_ARM, Positions, State
+
+LEAST_LEAD = 150.0
+"""The outcomes that a leader must have had."""
+QUIET, NOISY = 1.1, 1.6
+"""Times the deviation at the checkpoint."""
+BEHIND = 0.25
+"""The deviations by which a leader that has lost its lead is behind."""
+FIRST_RETRY, BACKOFF, LAST_RETRY = 300, 1.5, 5000
+"""The first and the last are in outcomes since the checkpoint."""
+
+
+class Checkpoint(State, frozen=True):
+    leader: int
+    records: Records
+    level: float
+    taken: int
+    retried: int
+    """Both are counts of outcomes. The latter is 0 before the first retry."""
+    has_returned: bool
+    """Whether the leader has since fallen, and been taken back."""
+
+    @staticmethod
+    def of(records: Records, level: float, outcomes: int) -> "Checkpoint | None":
+        leader = records.arms.surest_best(records.deviation)
+        if records.arms.counts.item(leader) < LEAST_LEAD:
+            return None
+        return Checkpoint(leader, records, level, outcomes, 0, False)
+
+    def is_needed(self, records: Records, outcomes: int, has_fallen: bool) -> bool:
+        """Whether the trouble may still be on, so that a newer checkpoint would be spoilt."""
+        is_noisier = records.deviation > QUIET * self.records.deviation
+        is_troubled = has_fallen or is_noisier or self.has_returned or self.retried > 0
+        return is_troubled and outcomes < self.taken + LAST_RETRY
+
+    def is_due(self, records: Records, outcomes: int) -> bool:
+        usual, leader = self.records.deviation, self.leader
+        wait = max(FIRST_RETRY, BACKOFF * (self.retried - self.taken))
+        if not wait <= outcomes - self.taken < LAST_RETRY:
+            return False
+        rise = records.arms.means.item(leader) - self.records.arms.means.item(leader)
+        has_relapsed = self.has_returned and rise > BEHIND * usual
+        is_behind = records.excess().item(leader) > BEHIND * usual
+        return is_behind and (has_relapsed or records.deviation > NOISY * usual)
+
+    def after_return(self, arm: int) -> "Checkpoint":
+        return replace(self, has_returned=True) if arm == self.leader else self
+
+    def carried(self, origin: Positions) -> "Checkpoint | None":
+        """None if arms were added, since going back would forget them."""
+        leader = new_position(self.leader, origin)
+        if leader is None or (origin == NEW_ARM).any():
+            return None
+        return replace(self, leader=leader, records=self.records.carried(origin))
