@@ -18,7 +18,7 @@ def pooled_states(problem: Problem, known: Knowledge) -> Pooled | None:
         pool = Pool.empty(len(problem.arms), run)
     tie = problem.tie_of(known.segment)
     return Pooled(
-        parent, pool, problem.state_of(known.segment), tie if tie and pool.has(tie) else None
+        parent, pool, problem.state_of(known.segment), tie if tie and tie.run == run else None
     )
 
 

@@ -78,7 +78,7 @@ def caught_up(learner: AutoBandit, pooled: Pooled) -> tuple[AutoBanditState, Tie
     """When the parent finds a change, the segments that follow it forget what came before."""
     state, tie, pool = pooled.state, pooled.tie, pooled.pool
     if tie is None:
-        return state, Tie.new(Effects.of(state, len(learner.setup.prior)).count, pool.restarts)
+        return state, Tie.new(pool, Effects.of(state, len(learner.setup.prior)).count)
     if tie.restarts == pool.restarts:
         return state, tie
     if tie.restarts >= pool.replaced and (
@@ -86,9 +86,9 @@ def caught_up(learner: AutoBandit, pooled: Pooled) -> tuple[AutoBanditState, Tie
     ):
         return state, replace(tie, restarts=pool.restarts, history=None, departures=None)
     if tie.restarts < pool.replaced or tie.outcomes > SENIORITY * pool.witnesses:
-        fresh, due = Tie.new(tie.outcomes, pool.restarts), tie.outcomes - LONGEST_REVIEW_INTERVAL
+        fresh, due = Tie.new(pool, tie.outcomes), tie.outcomes - LONGEST_REVIEW_INTERVAL
         return state, replace(fresh, evidence=tie.evidence, reviewed=max(due, 0.0))
-    return learner.start(), Tie.new(0.0, pool.restarts, tie.gauge)
+    return learner.start(), Tie.new(pool, 0.0, tie.gauge)
 
 
 def is_on_trial(state: AutoBanditState) -> bool:

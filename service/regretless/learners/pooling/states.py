@@ -12,8 +12,6 @@ from regretless.learners.interface import Floats, Positions, State
 from regretless.learners.pooling.departures import Census, Expectation
 from regretless.learners.pooling.gauge import UNGAUGED, Gauge
 
-RESTARTS_PER_RUN = 2**32
-"""Restarts are numbered on from one run to the next, so that a tie need not name its run."""
 
 
 class Outlook(State, frozen=True):
@@ -62,12 +60,8 @@ class Pool(State, frozen=True):
 
     @staticmethod
     def empty(arms: int, run: int = 0) -> "Pool":
-        restarts, reported = run * RESTARTS_PER_RUN, Reported(0, 0, 0)
-        return Pool(run, 0.0, restarts, 0, 0.0, 0.0, np.zeros(arms), Census.empty(), reported, None)
-
-    def has(self, tie: "Tie") -> bool:
-        """Whether the tie was made in this pool, and not an earlier one."""
-        return tie.restarts // RESTARTS_PER_RUN == self.run
+        reported = Reported(0, 0, 0)
+        return Pool(run, 0.0, 0, 0, 0.0, 0.0, np.zeros(arms), Census.empty(), reported, None)
 
     def carried(self, origin: Positions) -> "Pool":
         return replace(self, dissent=carry(self.dissent, origin), outlook=None)
@@ -88,6 +82,8 @@ class Departures(State, frozen=True):
 class Tie(State, frozen=True):
     """How one segment stands to the parent."""
 
+    run: int
+    """That of the pool in which it was made."""
     outcomes: float
     restarts: int
     """Those of the parent that it has caught up with."""
@@ -107,8 +103,8 @@ class Tie(State, frozen=True):
     """An arm whose losses rose in this segment alone, until that is settled or over."""
 
     @staticmethod
-    def new(outcomes: float, restarts: int, gauge: Gauge = UNGAUGED) -> "Tie":
-        return Tie(outcomes, restarts, gauge, None, None, None, 0.0, 0.0, False, None)
+    def new(pool: Pool, outcomes: float, gauge: Gauge = UNGAUGED) -> "Tie":
+        return Tie(pool.run, outcomes, pool.restarts, gauge, None, None, None, 0.0, 0.0, False, None)
 
     def carried(self, origin: Positions) -> "Tie":
         return replace(
