@@ -1,5 +1,7 @@
 """Limits on other metrics hold, whatever happens to the arms, the metrics and the limits."""
 
+from statistics import fmean
+
 import pytest
 
 from regretless.core.problems.description import describe
@@ -278,3 +280,24 @@ def test_a_roll_out_waits_for_a_guardrail_that_comes_late(rate, status):
     assert "roll_out_held" in router.warnings()
     router.play(1600)
     assert verdict().status == status
+
+
+def test_segments_repay_what_they_overspent_while_the_price_rose():
+    router, spent = Router(), []
+    router.request = lambda: {"segment": router.rng.choice("abc")}
+    router.errors["large"] = 0.0
+    for _ in range(5):
+        router.play(1000)
+        spent.append(router.spent)
+    assert spent[0] > 1.05
+    assert fmean(spent) == pytest.approx(1, abs=0.015)
+
+
+def test_segments_of_a_few_outcomes_do_not_each_explore():
+    router = Router()
+    router.request = lambda: {"segment": str(router.rng.randrange(400))}
+    router.errors["worst"], router.prices["worst"] = 0.5, 2.0
+    router.patch(add_arms=["worst"])
+    router.play(1000)
+    shares = router.play(1000)
+    assert shares["worst"] < 0.03, shares

@@ -57,6 +57,9 @@ class Account(State, frozen=True):
     """Times the sign, as are the other amounts."""
     debt: float
     """Negative for credit."""
+    standing: float
+    """What a shared price counts beside the debt. It takes a lasting debt's place, so that the
+    price can stay up while that debt is repaid."""
     demand: float
     """The recent mean by which the arms played were over the limit. It is 0 if that is slack."""
     spare: float
@@ -65,7 +68,7 @@ class Account(State, frozen=True):
 
     @staticmethod
     def opened(sign: float, limit: float) -> "Account":
-        return Account(sign, limit, 0.0, 0.0, 0.0, Restriction(0.0, 0.0, 0.0, 0.0))
+        return Account(sign, limit, 0.0, 0.0, 0.0, 0.0, Restriction(0.0, 0.0, 0.0, 0.0))
 
     @property
     def target(self) -> float:
@@ -80,7 +83,8 @@ class Account(State, frozen=True):
     def shared_price(self, unit: float) -> float:
         """It grows exponentially with the debt, from 0 at a little credit."""
         credit = REPAYMENT * LEEWAY * unit
-        part = max(0.0, min(1.0, (self.debt + credit) / (self.full_debt(unit) + credit)))
+        owed = self.debt + self.standing + credit
+        part = max(0.0, min(1.0, owed / (self.full_debt(unit) + credit)))
         return USUAL_PRICE * math.expm1(part * math.log1p(HIGHEST_PRICE / USUAL_PRICE))
 
     def charged(
@@ -91,5 +95,8 @@ class Account(State, frozen=True):
         room = CREDIT_PER_DEMAND + RESTRICTED_CREDIT_PER_DEMAND * self.restriction.share
         most_credit = REPAYMENT * (LEEWAY * unit + room * demand)
         debt = max(self.debt + excess, -most_credit)
-        restriction = self.restriction.after(least, least_eligible)
-        return Account(self.sign, self.limit, debt, demand, max(0.0, -least), restriction)
+        # Credit that there is no room for lowers the price all the same.
+        standing = self.standing + debt / REPAYMENT + (self.debt + excess - debt)
+        standing = max(0.0, min(standing, self.full_debt(unit) - debt))
+        spare, restriction = max(0.0, -least), self.restriction.after(least, least_eligible)
+        return Account(self.sign, self.limit, debt, standing, demand, spare, restriction)

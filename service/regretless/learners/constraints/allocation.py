@@ -174,7 +174,9 @@ def _local_losses(
     trusted = np.where(fallen, 0.0, weights)
     departures -= trusted.dot(departures) / (float(trusted.sum()) or 1.0)
     losses = overall + departures * np.where(departures > 0, weights, trusted)
-    return losses, 1 / (counts + 1)
+    # Exploring pays only in a segment that comes back, so a young one trusts the overall means.
+    borrowed = max(0.0, POOLED_COUNT - float(counts.sum()))
+    return losses, 1 / (counts + 1 + borrowed)
 
 
 def _caps_on_unknown_arms(

@@ -13,7 +13,6 @@ from regretless.learners.pooling.departures import Census, Expectation
 from regretless.learners.pooling.gauge import UNGAUGED, Gauge
 
 
-
 class Outlook(State, frozen=True):
     """What every segment's plan needs of the parent, worked out once for all of them."""
 
@@ -104,7 +103,9 @@ class Tie(State, frozen=True):
 
     @staticmethod
     def new(pool: Pool, outcomes: float, gauge: Gauge = UNGAUGED) -> "Tie":
-        return Tie(pool.run, outcomes, pool.restarts, gauge, None, None, None, 0.0, 0.0, False, None)
+        return Tie(
+            pool.run, outcomes, pool.restarts, gauge, None, None, None, 0.0, 0.0, False, None
+        )
 
     def carried(self, origin: Positions) -> "Tie":
         return replace(
