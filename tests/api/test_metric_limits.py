@@ -71,3 +71,14 @@ def test_segments_share_one_limit(problem):
     for first in range(0, 1000, 50):
         played += problem.play(outcome, 50, step=25, first=first, segment=f"s{first // 50 % 2}")
     assert sum(PRICES[each["arm"]] for each in played[400:]) / 600 == pytest.approx(1, abs=0.15)
+
+
+def test_the_report_says_that_its_regret_ignores_the_limits(problem):
+    def notes():
+        report = ok(problem.http.get(f"{problem.path}/report"))
+        return [each["code"] for each in report["notes"]]
+
+    problem.create(metrics={"cost": {}})
+    assert "limits_ignored" not in notes()
+    ok(problem.patch(metrics={"cost": {"at_most": 1}}))
+    assert "limits_ignored" in notes()

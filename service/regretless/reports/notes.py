@@ -42,6 +42,12 @@ def notes_on(problem: Problem, report: Report, widened: bool, segments: int) -> 
         )
     if reading := problem.learner.how_to_read or problem.kind.how_to_read:
         yield Notice("how_to_read", reading)
+    if any(metric.is_limited for metric in problem.settings.metrics.values()):
+        yield Notice(
+            "limits_ignored",
+            "Gain and regret compare outcomes only. Their rivals may break the limits on metrics, "
+            "so keeping a limit shows as regret.",
+        )
     if segments and report.segment is None:
         yield Notice("all_segments", _SEGMENTED)
 

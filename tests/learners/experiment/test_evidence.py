@@ -218,3 +218,9 @@ def test_every_figure_is_finite_and_the_state_round_trips(outcomes, repeats, tol
     assert all(math.isfinite(each) for each in (lifted.difference, lifted.relative) if each)
     for low, high in filter(None, (lifted.interval, lifted.relative_interval)):
         assert -math.inf < low <= high < math.inf
+
+
+def test_an_interval_for_rates_stays_within_what_is_possible():
+    outcomes = [(each % 2, float(each % 2), TWO, np.full(2, 0.5)) for each in range(60)]
+    low, high = lift(learned(outcomes, Evidence.empty(2)), 1, 0, False).interval
+    assert 0 < low < high == 1

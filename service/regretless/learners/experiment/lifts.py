@@ -49,11 +49,14 @@ def lift(evidence: Evidence, arm: int, control: int, higher_is_better: bool) -> 
     behind, ahead = (control, arm), (arm, control)
     low, high = advantages.item(behind), -advantages.item(ahead)
     interval = in_metric(low - margins.item(behind), high + margins.item(ahead))
+    spread = evidence.spread
+    if interval and spread.is_binary and spread.has_positives != spread.has_negatives:
+        interval = max(interval[0], -1.0), min(interval[1], 1.0)  # Rates differ by 1 at most.
     least, _ = _fieller(low, margins.item(behind), base, own_share(behind))
     _, most = _fieller(high, margins.item(ahead), base, 1 - own_share(ahead))
     if math.isfinite(most - least):  # A mean that cannot change its sign can fall by 100% at most.
-        least = least if evidence.spread.has_negatives else max(least, -1.0)
-        most = most if evidence.spread.has_positives else min(most, 1.0)
+        least = least if spread.has_negatives else max(least, -1.0)
+        most = most if spread.has_positives else min(most, 1.0)
     lead = pairs.leads.item(ahead if higher_is_better else behind)
     difference = lead / pairs.weights.item(ahead)
     relative = difference / abs(base) if base else math.inf
