@@ -125,6 +125,28 @@ def test_an_arm_that_timed_out_only_now_and_then_comes_back(timeouts, seed):
     assert in_batches(build(BANDIT, 5, seed=seed), table)[3900:, 0].mean() > 0.8
 
 
+@pytest.mark.parametrize("key", [CONTEXTUAL, "linear/bandit"])
+def test_scattered_timeouts_are_not_blamed_on_the_context_or_the_features_for_good(key):
+    table, topics = waits(4200), np.random.default_rng(0).integers(3, size=4200)
+    table[1400:2200, 0] += 8000 * coins([0.1], 800)[:, 0]
+    played = play(build(key, 5), table, context=lambda t: {"topic": "abc"[topics[t]]}).played
+    assert played[3900:, 0].mean() > 0.8
+
+
+def test_a_leader_that_came_back_and_was_then_overtaken_is_not_retried():
+    table = noisy([0.2, 0.3, 0.4, 0.4], 3600, 0.3)
+    table[600:900, 0] += 3
+    table[1500:, 1] -= 0.6
+    assert in_batches(problem := build(BANDIT, 4), table)[3000:, 1].mean() > 0.9
+    assert problem.state.monitor.checkpoint.retried == 0
+
+
+def test_an_arm_whose_first_requests_all_gave_errors_is_found():
+    table = coins([0.02, 0.1, 0.12, 0.15], 2800)
+    table[:800, 0] = 1
+    assert in_batches(build(BANDIT, 4), table)[2500:, 0].mean() > 0.6
+
+
 def test_an_arm_that_goes_on_timing_out_now_and_then_is_tried_ever_more_seldom():
     table = waits(7000)
     table[1000:, 0] += 8000 * coins([0.1], 6000)[:, 0]

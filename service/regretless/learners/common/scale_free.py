@@ -166,6 +166,9 @@ class ScaleFreeLearner(Learner[S, O]):
             else:
                 scale = before.after(loss, self.level_step_size)
             state = self.update(replace(state, scale=scale), taught, before)
+        if watched and (monitor := state.monitor) and monitor.checkpoint:
+            checkpoint = monitor.checkpoint.after(round)
+            state = replace(state, monitor=replace(monitor, checkpoint=checkpoint))
         for arm, loss, probability in watched:
             monitor = state.monitor or self._first_monitor(before, arm, loss)
             monitor, shifts = monitor.after(arm, loss, probability, round.time), None

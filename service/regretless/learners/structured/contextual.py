@@ -212,10 +212,10 @@ class Contextual(ScaleFreeLearner[ContextualState, ContextualOptions]):
         offset = float(counts @ differences) / max(float(counts.sum()), 1.0)
         variances = state.variances.copy()
         variances[0, changed] += 1 / np.maximum(arms.counts[changed], 1 / PRIOR_VARIANCE)
-        if (checkpoint := monitor.checkpoint) and checkpoint.retried == monitor.outcomes:
+        if (retried := monitor.retried()) is not None:
             # Its scattered failures were blamed on the contexts in which they happened to come.
-            weights, leader = state.weights.copy(), checkpoint.leader
-            weights[1:, leader], variances[1:, leader] = 0.0, PRIOR_VARIANCE
+            weights = state.weights.copy()
+            weights[1:, retried], variances[1:, retried] = 0.0, PRIOR_VARIANCE
             state = replace(state, weights=weights)
         return replace(
             _shifted(state, {arm: differences.item(arm) - offset for arm in changed}),

@@ -146,6 +146,8 @@ class Linear(ScaleFreeLearner[LinearState, AutoOptions]):
         for arm in (arm for arm, shift in shifts.items() if shift < 0 and arm != leader):
             # A thin record may have been too high, which the totals never were.
             losses[arm] = max(losses[arm], losses[leader] + kept * (means[arm] - means[leader]))
+        if (retried := monitor.retried()) is not None:
+            losses[retried] = losses[leader] + kept * (means[retried] - means[leader])
         scale = state.scale.restarted(monitor.level.now + records.played, records.deviation, kept)
         return replace(state, losses=losses, scale=scale)
 

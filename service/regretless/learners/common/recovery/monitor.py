@@ -107,6 +107,11 @@ class Monitor(State, frozen=True):
     def down(self) -> list[int]:
         return [fall.arm for fall in self.falls if fall.is_down]
 
+    def retried(self) -> int | None:
+        """The arm for whose sake it has just gone back to the checkpoint."""
+        checkpoint = self.checkpoint
+        return checkpoint.leader if checkpoint and checkpoint.retried == self.outcomes else None
+
     def is_failing(self, arm: int) -> bool:
         """Whether the arm seems to have just failed, which is not yet confirmed."""
         if (

@@ -126,18 +126,17 @@ def after_outage_of_all(monitor: Monitor, arm: int, loss: float) -> tuple[Monito
 def after_retry(monitor: Monitor) -> tuple[Monitor, Shifts] | None:
     """Go back to the checkpoint, if it is time to try its leader again."""
     checkpoint, records, now = monitor.checkpoint, monitor.records, monitor.outcomes
-    if not checkpoint or monitor.fall_of(checkpoint.leader) or not checkpoint.is_due(records, now):
+    if not checkpoint or monitor.fall_of(checkpoint.leader):
         return None
-    leader, former = checkpoint.leader, checkpoint.records
-    rival = records.arms.surest_best(records.deviation)
-    shift = former.arms.means.item(leader) - former.arms.means.item(rival)
+    if not checkpoint.is_due(records, monitor.level.now, now):
+        return None
     monitor = replace(
         monitor,
         level=Level.at(checkpoint.level, COUNT_RESUMED),
-        records=former,
-        checkpoint=replace(checkpoint, retried=now),
+        records=checkpoint.records,
+        checkpoint=replace(checkpoint, retried=now, share=1.0),
     )
-    return revised(monitor, former.arms, {})[0], {leader: shift - records.excess().item(leader)}
+    return revised(monitor, checkpoint.records.arms, {})[0], {checkpoint.leader: 0.0}
 
 
 def revised(monitor: Monitor, means: ArmMeans, former: dict[int, float]) -> tuple[Monitor, Shifts]:

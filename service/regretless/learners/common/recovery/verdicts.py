@@ -61,7 +61,7 @@ def _surveyed(monitor: Monitor) -> Monitor:
     records, now, checkpoint = monitor.records, monitor.outcomes, monitor.checkpoint
     has_fallen = bool(checkpoint and monitor.fall_of(checkpoint.leader))
     if not (checkpoint and checkpoint.is_needed(records, now, has_fallen)):
-        checkpoint = Checkpoint.of(records, monitor.level.usual, now)
+        checkpoint = Checkpoint.of(records, monitor.level.usual, now, checkpoint)
     falls = monitor.falls + presumed_falls(records, monitor.falls, now)
     return replace(monitor, falls=falls, checkpoint=checkpoint)
 
