@@ -11,8 +11,9 @@ DOWN = 1.0
 """An arm is down while it is this many deviations worse."""
 OUTAGE = 5.0
 """So many deviations are more than an ordinary change."""
-FAR_BEHIND, OUTLYING = 2.5, 4.0
-"""In deviations, and times the median gap between the arms."""
+OUTLYING = ((OUTAGE, 4.0), (2.5, 8.0))
+"""Two ways to be far behind: in deviations, and in times the median gap between the arms. The
+second is for losses of 0 or 1, which are seldom many deviations apart."""
 FORGOTTEN = 0.05
 """A fall is forgotten once no more of it is left than this many deviations."""
 SLIDE = 2000
@@ -59,6 +60,7 @@ def presumed_falls(records: Records, known: tuple[Fall, ...], outcomes: int) -> 
     """For arms so far behind the rest that they must have been failing before they were watched."""
     excess = records.excess()
     usual = np.sort(excess[records.arms.counts > 0])
-    limit = max(FAR_BEHIND * records.deviation, OUTLYING * usual.item((len(usual) - 1) // 2))
+    gap = usual.item((len(usual) - 1) // 2)
+    limit = min(max(deviations * records.deviation, gaps * gap) for deviations, gaps in OUTLYING)
     arms = set(np.flatnonzero(excess > limit).tolist()) - {fall.arm for fall in known}
     return tuple(Fall(arm, records.played, outcomes, is_down=False) for arm in sorted(arms))
