@@ -10,17 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from regretless.learners.interface import (
-    Context,
-    Floats,
-    Learner,
-    Note,
-    O,
-    Plan,
-    Positions,
-    Round,
-    S,
-)
+from regretless.learners.interface import Context, Floats, Learner, O, Plan, Positions, Round, S
 
 NEW_AXIS = -1
 
@@ -35,8 +25,6 @@ class Trial(Struct, frozen=True):
     """Of any scale. Under gradient feedback it is 0."""
     gradient: Floats | None = None
     """Under gradient feedback: the loss's slope along each axis."""
-    note: tuple[float, ...] = ()
-    """What `remember` gave. Empty if the parameters have changed since, or for an import."""
     time: int = 0
     """Of the decision. A learner only keeps it, to say when a change began."""
     is_imported: bool = False
@@ -89,10 +77,6 @@ class PointLearner(Learner[S, O]):
     def move(self, state: S, move: Move) -> S:
         """Carry a state over to this learner's axes."""
 
-    def remember(self, state: S) -> tuple[float, ...]:
-        """What `update` will need from decision time. It is called only if `takes_notes` is set."""
-        return ()
-
     def estimate(self, state: S, points: Floats) -> Estimates | None:
         """For reports, in the units of the losses. None if the learner cannot tell."""
         return None
@@ -107,14 +91,8 @@ class PointLearner(Learner[S, O]):
     def plan(self, state: S, eligible: Positions, context: Context | None) -> Plan:
         return Plan(self.setup.prior, points=self.propose(state))
 
-    def note(self, state: S, *_: object, **__: object) -> Note:
-        return Note(self.remember(state))
-
     def learn(self, state: S, round: Round) -> S:
         assert round.point is not None
         loss = round.losses[0] if round.gradient is None else 0.0
         is_imported = round.probabilities is None
-        trial = Trial(
-            round.point, loss, round.gradient, round.note.numbers, round.time, is_imported
-        )
-        return self.update(state, trial)
+        return self.update(state, Trial(round.point, loss, round.gradient, round.time, is_imported))

@@ -21,7 +21,7 @@ from regretless.core.problems.definition import Arm, Parameter, Roster, Settings
 from regretless.core.problems.segment import StateLayout
 from regretless.core.schemas.parameters import Point
 from regretless.core.schemas.requests import SelectRequest
-from regretless.learners.interface import Learner, Note, Plan, Positions, Round, State
+from regretless.learners.interface import Learner, Plan, Positions, Round, State
 from regretless.learners.points import PointLearner
 from regretless.learners.sampling import Sampler
 
@@ -112,9 +112,7 @@ class PointInRanges(ActionSpace):
         if result.gradient is not None:
             slopes = np.array([result.gradient.get(name, 0.0) for name in self.space.parameters])
             gradient = self._sign * slopes * self.space.rates(point)
-        # A note is in the coordinates of its time.
-        note = round.note if self._version in choice.value_versions else Note()
-        return replace(round, point=point, gradient=gradient, note=note)
+        return replace(round, point=point, gradient=gradient)
 
     def layout(self, arms: Arms) -> StateLayout:
         return self._layout
