@@ -12,7 +12,7 @@ const exactly = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 6 }
 /** An integer is shown in full, since it is there to be copied. */
 function shown(value) {
   if (typeof value !== "number" || Number.isInteger(value)) return shortened(String(value), 24);
-  return Math.abs(value) < 1e-4 ? value.toExponential(3) : exactly(value);
+  return Math.abs(value) < 1e-4 ? Number(value.toPrecision(4)).toExponential() : exactly(value);
 }
 
 function extent({ low, high, log, integer, choices }) {
