@@ -14,6 +14,7 @@ from regretless.learners.codec import encode_state
 from regretless.learners.interface import Axis
 from regretless.learners.parameters.box import Box
 from regretless.learners.parameters.kernel import Kernel
+from regretless.learners.parameters.sites import Sites
 from regretless_client.sim.landscapes import LANDSCAPES, NOISY_LANDSCAPES, UNIT, Landscape, normal
 from tests.support.in_process import LocalProblem
 
@@ -55,6 +56,24 @@ def test_it_learns_random_shapes():
 def test_one_parameter_with_several_dips_goes_as_well_as_on_a_grid():
     landscapes = [random_landscape(seed, "dips", 1, plain=True) for seed in range(10)]
     assert mean_regret(landscapes, 800) < mean_regret(landscapes, 800, make=Grid)
+
+
+def test_a_sale_at_a_higher_price_than_any_before_counts_in_full_unless_it_is_absurd():
+    box, losses = Box([Axis()]), np.array([0.0] * 55 + [-10.0] * 5 + [-60.0, -1e9])
+    sites = Sites.none(box).with_trials(np.zeros((62, 1)), losses, Kernel.usual(box), box)
+    sale, absurd = sites.clipped_means()[-2:]
+    assert sale == -60
+    assert absurd > -1000
+
+
+@pytest.mark.slow
+def test_rare_sales_do_not_hold_the_price_down():
+    def surface(x):
+        return -x["price"] * 0.1 * np.exp(-x["price"] / 40)
+
+    parameters = {"price": {"low": 1, "high": 200, "log": True}}
+    landscape = Landscape("", parameters, surface, -4 / np.e, sale=lambda x: -x["price"])
+    assert np.mean([run(landscape, 3000, seed)[2000:].mean() for seed in range(12)]) < 45
 
 
 def test_a_choice_that_needs_other_numbers_is_found():

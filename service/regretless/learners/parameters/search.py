@@ -28,8 +28,9 @@ MOVE_CHANCE, SWITCH_CHANCE = 0.26, 0.19
 ELSEWHERE_CHANCE, ELSEWHERE_SITES = 0.3, 24
 OPTIMISM, OPTIMISM_GROWTH = 1.9, -0.15
 TEMPERATURE, TEMPERATURE_GROWTH = 0.22, 0.19
-MOVING_WARMTH = 3.0
-"""While the level moves, only trials of different points at the same time say anything."""
+WARMTH = 3.0
+"""While the level moves, only trials of different points at the same time say anything. And a
+good point is easily given up after a run of trials with no sale."""
 BUDGET, BUDGET_DELAY, MOST_EXPLORED = 0.15, 300, 0.34
 MUCH_BETTER, EXPLORATION_FOCUS = 0.054, 8.0
 CAUTION, RISK = 2.8, 0.6
@@ -84,7 +85,7 @@ def next_proposal(
 
     optimism = OPTIMISM + OPTIMISM_GROWTH * math.log1p(age / 100)
     temperature = TEMPERATURE * doubt * (1 + age / 100) ** TEMPERATURE_GROWTH
-    temperature *= MOVING_WARMTH if is_moving else 1.0
+    temperature *= WARMTH if is_moving or surface.sites.has_sales else 1.0
     probabilities = _softmin((means - optimism * deviations) / temperature)
 
     # One hopeful point could otherwise take a whole batch, and all trials until feedback comes.

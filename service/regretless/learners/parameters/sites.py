@@ -23,6 +23,8 @@ TRIALS_PER_WILD_LOSS, WILD_GAP = 40, 20.0
 """More are clipped if they lie so many spans from the rest. Any beyond those count in full."""
 MARGIN = 0.6
 """How far a loss may lie beyond the usual ones, as a share of their span."""
+SALE_MARGIN = 8.0
+"""The same for a sale. One at a higher price than any so far is not wild."""
 LEAST_TRIALS_TO_CLIP = 6
 NOISE_DECAY = 0.995
 
@@ -47,11 +49,21 @@ class Sites(State, frozen=True):
         """The deviation of one outcome, or 0 if there have been too few merges to tell."""
         return math.sqrt(self.merged_squares / self.merges) if self.merges > 5 else 0.0
 
+    @property
+    def has_sales(self) -> bool:
+        """Whether many trials share the worst loss and the wins differ in size, as with revenue."""
+        low, high = self._usual_losses()
+        if low == high or 2 * np.count_nonzero(self.extremes == high) <= EXTREMES:
+            return False
+        return bool(np.ptp(self.extremes[self.extremes < high]))
+
     def clipped_means(self) -> Floats:
         """No loss counts for much more than the usual ones, whenever it came."""
         low, high = self._usual_losses()
-        margin = MARGIN * (high - low)
-        return self.means.clip(low - margin, high + margin) if margin else self.means
+        if low == high:
+            return self.means
+        below = SALE_MARGIN if self.has_sales else MARGIN
+        return self.means.clip(low - below * (high - low), high + MARGIN * (high - low))
 
     def with_trials(self, points: Floats, losses: Floats, kernel: Kernel, box: Box) -> "Sites":
         extremes = np.sort(np.concatenate([self.extremes, losses]))

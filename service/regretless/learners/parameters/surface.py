@@ -81,13 +81,14 @@ class Fit(State, frozen=True):
 
     def scores(self, box: Box, sites: Sites, points: Floats) -> Floats:
         covariances = self.kernel.covariances(box, points, sites.points)
-        return _prior(box, self.age, points) + covariances @ self.weights
+        return _prior(box, sites, self.age, points) + covariances @ self.weights
 
 
-def _prior(box: Box, age: int, points: Floats) -> Floats:
+def _prior(box: Box, sites: Sites, age: int, points: Floats) -> Floats:
     offsets = (points.clip(0.0, 1.0) - box.start) * box.is_number
     bowl = BOWL * box.size**BOWL_GROWTH / (1 + age / BOWL_LIFE)
-    pessimism = PESSIMISM + PESSIMISM_GROWTH * math.log1p(age / 100)
+    # Pessimism would expect an untried place to do worse than no sale at all.
+    pessimism = 0.0 if sites.has_sales else PESSIMISM + PESSIMISM_GROWTH * math.log1p(age / 100)
     prior: Floats = pessimism + bowl * np.vecdot(offsets, offsets)
     return prior
 
@@ -100,7 +101,7 @@ class Surface:
         covariances += np.diag(self._noises + SITE_SIGNAL * math.exp(kernel.log_signal))
         self._precision = np.linalg.inv(covariances)
         scores = warp.scores(sites.clipped_means())
-        weights = self._precision @ (scores - _prior(box, age, sites.points))
+        weights = self._precision @ (scores - _prior(box, sites, age, sites.points))
         self.fit = Fit(kernel, warp, age, weights)
         self.site_scores = scores - weights * self._noises
 
@@ -108,7 +109,7 @@ class Surface:
         """The mean and the deviation of each point's score."""
         box, fit = self.box, self.fit
         covariances = fit.kernel.covariances(box, points, self.sites.points)
-        means = _prior(box, fit.age, points) + covariances @ fit.weights
+        means = _prior(box, self.sites, fit.age, points) + covariances @ fit.weights
         explained = np.vecdot(covariances @ self._precision, covariances)
         return means, np.sqrt(np.maximum(fit.kernel.variances(box, points) - explained, 1e-6))
 
