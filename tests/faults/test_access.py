@@ -51,6 +51,8 @@ def call(server, route, problem, secret):
     body = {"requests": [item]} if path.endswith("/batch") else item
     if path.startswith(("/problems", "/ofrep")):
         body = {"context": {"targetingKey": "u"}} if "ofrep" in path else {"arms": {"a": {}}}
+    if path.endswith("/conclude"):
+        body = {"winner": "a"}
     if method in ("GET", "DELETE") or path.endswith(("/reset", "/relearn")):
         body = None
     request = server.http.build_request(method, re.sub("{.*}", problem.name, path), json=body)
@@ -63,7 +65,7 @@ def test_every_route_refuses_no_key_the_wrong_role_and_the_wrong_problem(replica
     paths = ok(replica.http.get("/openapi.json"))["paths"]
     routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
     assert routes > PUBLIC | LISTINGS
-    problem = Problem(replica.http).create()
+    problem = Problem(replica.http).create(experiment={})
     problem.select(decision_id="made")
     keys = {role: new_key(replica, role)[1] for role in ("read", "decide", "admin")}
     _, elsewhere = new_key(replica, "admin", "another-problem")

@@ -177,7 +177,7 @@ def kind_of(settings: Settings) -> Kind:
     setting = given[0] if given else None
     if (settings.feedback, setting) not in _BY_SETTINGS:
         if setting is None:
-            wanted = next(kind.asked_by for kind in KINDS if kind.feedback == settings.feedback)
+            wanted = {kind.feedback: kind.asked_by for kind in KINDS}[settings.feedback]
             raise invalid_settings(f"{settings.feedback} feedback needs {wanted}, and not arms.")
         needed = " or ".join(kind.feedback for kind in KINDS if kind.asked_by == setting)
         raise invalid_settings(f"{setting} needs {needed} feedback, not {settings.feedback!r}.")

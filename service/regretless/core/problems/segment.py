@@ -49,7 +49,7 @@ class _TieFormat:
     upgrades: tuple[Upgrade, ...] = ()
 
 
-_TIE = _TieFormat()
+TIE_FORMAT = _TieFormat()
 _decode = msgspec.msgpack.Decoder(_Stored).decode
 
 
@@ -58,7 +58,7 @@ def _checksum(data: bytes) -> bytes:
 
 
 def pack(segment: Segment, format: Format) -> bytes:
-    tie = (_TIE.state_version, encode_state(segment.tie)) if segment.tie else None
+    tie = (TIE_FORMAT.state_version, encode_state(segment.tie)) if segment.tie else None
     state = encode_state(segment.state)
     data = msgspec.msgpack.encode(
         _Stored(format.state_version, segment.layout, state, segment.reset_at, tie)
@@ -73,5 +73,5 @@ def unpack(packed: bytes, learned: int, format: Format) -> Segment:
         raise ValueError("the checksum does not match")
     stored = _decode(data)
     state = decode_state(stored.state, stored.format, format)
-    tie = decode_state(stored.tie[1], stored.tie[0], _TIE) if stored.tie else None
+    tie = decode_state(stored.tie[1], stored.tie[0], TIE_FORMAT) if stored.tie else None
     return Segment(learned, stored.layout, state, stored.reset_at, tie)
