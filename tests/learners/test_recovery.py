@@ -153,6 +153,12 @@ def test_an_arm_that_goes_on_timing_out_now_and_then_is_tried_ever_more_seldom()
     assert in_batches(build(BANDIT, 5), table)[3000:, 0].mean() < 0.1
 
 
+@pytest.mark.parametrize("seed", [1004, 1014])
+def test_an_arm_that_has_always_stalled_now_and_then_is_not_retried(seed):
+    """On these seeds it leads at first and looks quiet. Retrying it would lose over 280,000."""
+    assert loop.regret(PRODUCTION["stalls"], 20_000, seed) < 200_000
+
+
 def test_a_duel_of_two_arms_notices_that_its_leader_has_failed():
     table = noisy([0.0, 1.0], 3800)
     table[3000:, 0] = 5

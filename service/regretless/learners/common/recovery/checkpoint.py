@@ -13,8 +13,8 @@ from regretless.learners.common.recovery.falls import presumed_falls
 from regretless.learners.common.recovery.records import Records
 from regretless.learners.interface import NEW_ARM, Positions, Round, State
 
-LEAST_LEAD = 150.0
-"""The outcomes that a leader must have had."""
+LEAST_LEAD = 400.0
+"""The outcomes that a leader must have had. Fewer can look quiet although it has always stalled."""
 QUIET, NOISY = 1.1, 1.6
 """Times the deviation at the checkpoint."""
 BEHIND = 0.25
