@@ -1,5 +1,7 @@
 """Each arm's count and mean of some quantity."""
 
+import math
+
 import numpy as np
 
 from regretless.learners.common.arm_changes import carry
@@ -45,3 +47,8 @@ class ArmMeans(State, frozen=True):
 
     def carried(self, origin: Positions) -> "ArmMeans":
         return ArmMeans(carry(self.counts, origin), carry(self.means, origin))
+
+
+def deviation_after(deviation: float, error: float, step: float) -> float:
+    """Welford's update, as the mean moves by `step` · `error`. On the root, it cannot overflow."""
+    return math.hypot(deviation, error * math.sqrt(step)) * math.sqrt(1 - step)

@@ -5,11 +5,10 @@ long as a number of further wins of the typical size would close its gap. Where 
 same size, as clicks are, nothing is left to find and it gets none.
 """
 
-import math
-
 import numpy as np
 
 from regretless.learners.common.arm_changes import carry
+from regretless.learners.common.arm_means import deviation_after
 from regretless.learners.common.loss_scale import LossScale
 from regretless.learners.common.recovery.records import Records
 from regretless.learners.interface import Floats, Positions, State
@@ -42,7 +41,7 @@ class RareWins(State, frozen=True):
         counts = self.counts.copy()
         counts[arm] += 1
         step, error = 1 / float(counts.sum()), loss - self.mean
-        deviation = math.sqrt(1 - step) * math.hypot(self.deviation, error * math.sqrt(step))
+        deviation = deviation_after(self.deviation, error, step)
         return RareWins(counts, self.mean + error * step, deviation)
 
     def probes(self, records: Records, scale: LossScale) -> Floats | None:

@@ -15,6 +15,7 @@ from typing import TypeAlias
 import numpy as np
 from msgspec.structs import replace
 
+from regretless.learners.common.arm_means import deviation_after
 from regretless.learners.common.loss_scale import (
     UNKNOWN_SCALE,
     FirstLosses,
@@ -160,8 +161,7 @@ def _add(column: list[float], value: float, times: int) -> None:
     step, error = times / count, value - column[MEAN]
     column[COUNT] = count
     column[MEAN] += error * step
-    # Taken on the root of the variance, so that no scale of values can overflow.
-    column[DEVIATION] = math.hypot(column[DEVIATION], error * math.sqrt(step)) * math.sqrt(1 - step)
+    column[DEVIATION] = deviation_after(column[DEVIATION], error, step)
 
 
 def _watch(column: list[float], value: float, overall: float) -> int | None:
