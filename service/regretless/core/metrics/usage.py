@@ -149,9 +149,11 @@ def limit_warnings(problem: Problem, known: Knowledge, among: Positions) -> Iter
         )
     usages: Usages = known.state(problem, METRICS)
     for name, settings in problem.settings.metrics.items():
+        if not settings.is_limited:
+            continue
         usage = usages.by_metric.get(name) or Usage.empty(len(problem.arms))
         silent = np.intersect1d(silent_arms(usage.tracked, usages.objective), among)
-        if settings.is_limited and len(silent):
+        if len(silent):
             names = problem.arms.names_of(problem.arms.ids[silent].tolist())
             yield Notice(
                 "metric_missing",
